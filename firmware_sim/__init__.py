@@ -1,0 +1,1 @@
+"""The world around a node: signals, radios, batteries, clocks and faults."""

@@ -1,0 +1,1 @@
+"""The plan format, its executor, the monitor, links, the station and its journal."""

@@ -1,0 +1,60 @@
+"""A plan ready to be queried, with what it remembers from one query to the next."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from runtime.accounts import Accounts
+from runtime.answer import Answer
+from runtime.executor import Query
+from runtime.legs import Legs
+from runtime.node.rule import take_readings
+from runtime.plan import Plan
+from runtime.policy import Strategy
+from runtime.purse import Purse
+from runtime.stated.rules import StatedRules
+from runtime.stated.strategy import StatedStrategy
+
+
+class Station:
+    """Answers queries by a plan. `accounts` and `memory` resume an earlier station's work."""
+
+    def __init__(self, plan: Plan, accounts: Accounts | None = None, memory: bytes = b"") -> None:
+        self.plan = plan
+        self.accounts = accounts or Accounts()
+        self.strategy = _strategy(plan, memory)
+        self._legs = Legs(plan)
+
+    def query(self, read: Callable[[str], float | None], at: datetime | None = None) -> Answer:
+        """Run one query. `read(node_id)` gives a reading, or None if none was taken.
+
+        `at` defaults to now. A time without a zone is in the plan's, as its history was.
+        """
+        query = self.begin(at)
+        while visit := query.next_visit():
+            node = self.plan.nodes[visit.node]
+            sensor = partial(read, node.id)
+            query.deliver(visit, take_readings(visit.rule, self.plan.digits, node.valid, sensor))
+        return self.finish(query)
+
+    def begin(self, at: datetime | None = None) -> Query:
+        """Open a query for a driver to run and hand to `finish`."""
+        if at is None:
+            at = datetime.now(UTC)
+        elif at.tzinfo is None:
+            at = at.replace(tzinfo=ZoneInfo(self.plan.timezone))
+        if self.accounts.opened_s is None:
+            self.accounts.opened_s = at.timestamp()
+        purse = Purse(self.plan, self._legs, self.accounts, at.timestamp())
+        return Query(self.plan, self.strategy.begin(at, self.accounts), purse, at)
+
+    def finish(self, query: Query) -> Answer:
+        answer = query.answer()
+        self.accounts.settle(answer, self.plan.budget)
+        return answer
+
+
+def _strategy(plan: Plan, memory: bytes) -> Strategy:
+    assert isinstance(plan.rules, StatedRules)
+    return StatedStrategy(plan, plan.rules)
