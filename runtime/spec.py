@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from runtime.devices.spec import Device
 from runtime.node.rule import MAX_READINGS
 from runtime.priors import Prior, States, Step, unroll
 from runtime.record import NonNegative, Positive, Record, require
@@ -70,6 +71,7 @@ class Node(Record, frozen=True):
     idle: NonNegative = 0.0
     recharge: NonNegative = 0.0
     listen: Listen | None = None
+    device: Device | None = None
 
     def __post_init__(self) -> None:
         require(self.valid is None or self.valid[0] < self.valid[1], "valid must be [low, high]")

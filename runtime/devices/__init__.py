@@ -1,0 +1,1 @@
+"""MQTT devices that people already own, read as nodes."""
