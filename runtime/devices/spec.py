@@ -30,7 +30,7 @@ class Source(Record, frozen=True):
 
 
 class Request(Record, frozen=True):
-    """Publishing `payload` on `topic` brings a reading within `wait_s`, on `reply` if that is set."""
+    """Publishing `payload` on `topic` brings a reading within `wait_s`, on `reply` if set."""
 
     topic: str
     payload: str = ""
