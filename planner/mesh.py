@@ -1,0 +1,80 @@
+"""Expected transmissions over a mesh's links."""
+
+import networkx as nx
+import numpy as np
+
+from planner.network import Network
+from planner.tours.space import Floats, Indices
+from runtime.errors import InputError
+
+# At this rate a single hop takes 400 transmissions. No working mesh has that as its best link.
+LEAST_BEST_DELIVERY = 0.05
+MAX_CACHED_CELLS = 16_000_000
+
+
+class Mesh:
+    """Place 0 is the station, and place `k + 1` is node `k`. Other radios only forward.
+
+    A hop needs the packet to arrive and its acknowledgement to come back, so it costs
+    `1 / (p * p_back)` transmissions in either direction.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self._per_packet = network.travel.per_packet
+        self._radios = [str(network.travel.start_id), *(node.id for node in network.nodes)]
+        deliveries, self.notes = _deliveries(network)
+        self._graph: nx.Graph[str] = nx.Graph()
+        self._graph.add_nodes_from(self._radios)
+        for (source, target), delivery in deliveries.items():
+            if both := delivery * deliveries.get((target, source), 0.0):
+                self._graph.add_edge(source, target, weight=1 / both)
+        hops = nx.single_source_dijkstra_path_length(self._graph, self._radios[0])
+        self.one_way = self._priced(np.array([hops.get(r, np.inf) for r in self._radios[1:]]))
+        if np.isinf(self.one_way).all():
+            raise InputError(
+                f"no node can be reached from the mesh's station {self._radios[0]!r}: each hop"
+                " needs a delivery above 0 in both directions, for the acknowledgement."
+                " Check travel.start, and list each link both ways"
+            )
+        self._rows: dict[int, Floats] = {}
+
+    def table(self, places: Indices) -> Floats:
+        """Return the least costs among some places, remembering a bounded number of rows."""
+        from scipy.sparse.csgraph import dijkstra
+
+        rows = {p: self._rows[p][places] for p in places.tolist() if p in self._rows}
+        if missing := [place for place in places.tolist() if place not in rows]:
+            index = {radio: k for k, radio in enumerate(self._graph)}
+            vertices = np.array([index[radio] for radio in self._radios])
+            links = nx.to_scipy_sparse_array(self._graph)
+            for place in missing:
+                row = self._priced(dijkstra(links, indices=vertices[place])[vertices])
+                rows[place] = row[places]
+                if len(self._rows) * len(row) < MAX_CACHED_CELLS:
+                    self._rows[place] = row
+        return np.array([rows[place] for place in places.tolist()])
+
+    def _priced(self, transmissions: Floats) -> Floats:
+        costs = np.full(len(transmissions), np.inf)
+        return np.multiply(transmissions, self._per_packet, costs, where=np.isfinite(transmissions))
+
+
+def _deliveries(network: Network) -> tuple[dict[tuple[str, str], float], tuple[str, ...]]:
+    """Return each direction's delivery rate, and notes on the links listed one way only."""
+    rates = {(a, b): delivery for a, b, delivery in network.links if a != b}
+    best = max(rates.values(), default=1.0)
+    if best < LEAST_BEST_DELIVERY:
+        raise InputError(
+            f"the mesh's best link delivers only {best:.2%} of its packets, so nothing would get"
+            " through. Delivery is a share from 0 to 1: was it divided by 100 once too often?"
+        )
+    lone = sum((b, a) not in rates for a, b in rates)
+    if not lone:
+        return rates, ()
+    if lone == len(rates):
+        mirrored = {(b, a): delivery for (a, b), delivery in rates.items()}
+        return rates | mirrored, ("Each link is listed once, so its delivery holds both ways.",)
+    return rates, (
+        f"{lone} of the {len(rates)} links are listed one way only. They carry no"
+        " acknowledgement, so no route uses them.",
+    )
