@@ -21,7 +21,7 @@ class Query:
         self.purse = purse
         self.at = at
         self._policy = policy
-        self._next_stop = 0
+        self._stop = 0
         self._travel_before = 0.0
         self._visits: list[Visited] = []
         self._flagged: list[int] = []
@@ -107,7 +107,7 @@ class Query:
         )
 
     def _admit(self, visit: Visit) -> None:
-        self._next_stop = self.plan.tour.index(visit.node, self._next_stop) + 1
+        self._stop = self.plan.tour.index(visit.node, self._stop)
         if visit.allowance > self.purse.available(visit.node) * (1 + 1e-14):
             raise AssertionError("the policy asked for more than the budgets allow")
 

@@ -32,7 +32,7 @@ class Policy(Protocol):
     """One query's decisions."""
 
     def next_visit(self, purse: Purse) -> Visit | None:
-        """Name a later stop whose allowance is within `purse.available`, or end the query."""
+        """Name this stop or a later one, within `purse.available`, or end the query."""
 
     def observe(self, visit: Visit, report: Report | None) -> bool:
         """Take in a report (None if the node was silent), and say if it is far from expected.

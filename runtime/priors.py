@@ -141,7 +141,8 @@ class States(Record, frozen=True, tag="states", tag_field="kind"):
         for index in reversed(range(len(self.states))):
             state = self.states[index]
             variances[index] = sum(
-                o.probability * (variances[o.next] + (self.states[o.next].reward - state.reward) ** 2)
+                o.probability
+                * (variances[o.next] + (self.states[o.next].reward - state.reward) ** 2)
                 for o in state.outcomes
             )
         return [math.sqrt(variance) for variance in variances]

@@ -1,5 +1,6 @@
 """The parts of a network's description that a plan carries to the station."""
 
+import math
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -114,3 +115,12 @@ class Travel(Record, frozen=True):
     def is_route(self) -> bool:
         """Whether the query moves from node to node, as against the station calling each."""
         return self.model in ("plane", "globe", "matrix") or self.relay
+
+
+def choose_digits(spread: float, magnitude: float) -> int:
+    """Return a plan's `digits`, for readings that vary by about `spread` and stay near `magnitude`.
+
+    Steps are fine enough that rounding decides nothing, and a band's centre still fits 48 bits.
+    """
+    finest = min(1e8 / max(spread, 1e-20), 1e13 / max(magnitude, spread, 1e-20))
+    return max(-30, min(30, math.floor(math.log10(finest))))

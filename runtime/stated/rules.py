@@ -43,7 +43,7 @@ class Stop(Record, frozen=True):
     """One node's rules. `choice[row][column]` names one by letter, or is a dot for "skip".
 
     Rows follow `spent_edges` and columns `best_edges`, and the last of each repeats. No visit may
-    take the account past `ceiling`.
+    take the query's sensing past `ceiling`.
     """
 
     rules: tuple[BandRule | TableRule, ...]

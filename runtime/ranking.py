@@ -1,0 +1,29 @@
+"""The chance that a node is truly among the best, from fixed draws, so that answers repeat."""
+
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+DRAWS = 512
+NINETY_PERCENT = NormalDist().inv_cdf(0.95)
+Floats = NDArray[np.float64]
+
+
+def standard_draws(rows: int) -> Floats:
+    """Return `[row, DRAWS]` independent standard normal draws, each row evenly stratified."""
+    strata = np.array([NormalDist().inv_cdf((k + 0.5) / DRAWS) for k in range(DRAWS)])
+    return np.random.default_rng(0).permuted(np.tile(strata, (rows, 1)), axis=1)
+
+
+def entry_level(scores: Floats, top: int) -> Floats:
+    """Return the `top`-th highest score of each draw, from `[node, draw]`."""
+    if top == 1:
+        level: Floats = scores.max(axis=0)
+        return level
+    return np.partition(scores, -top, axis=0)[-top]
+
+
+def chance_of_top(scores: Floats, level: Floats) -> float:
+    """Return the share of draws in which one node's scores reach the entry level."""
+    return round(int(np.count_nonzero(scores >= level)) / len(level), 2)
