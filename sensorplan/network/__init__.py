@@ -1,0 +1,1 @@
+"""network.yaml: reading it, checking it, and handing the planner a `Network`."""

@@ -1,0 +1,22 @@
+"""Finding the files that a network.yaml names."""
+
+from pathlib import Path
+
+from sensorplan.network.document import Document
+from sensorplan.problems import quoted, suggestion
+
+
+def resolve(folder: Path, name: str) -> Path:
+    """Take `name` from `folder`, with either kind of slash."""
+    return folder / Path(name.replace("\\", "/")).expanduser()
+
+
+def beside(document: Document, name: str | None, key: str) -> Path:
+    """Return the existing file that `key` names, relative to the YAML file."""
+    assert name is not None
+    path = resolve(document.path.parent, name)
+    if not path.is_file():
+        others = sorted(other.name for other in path.parent.glob("*"))
+        cause = f"{key} names {quoted(path)}, which is not a file{suggestion(path.name, others)}"
+        raise document.place(*([key] if key in document.root else ["travel", key])).error(cause)
+    return path
