@@ -1,0 +1,94 @@
+"""What a node does with a frame, and when it may sleep. It does no I/O of its own.
+
+A node samples only for an authentic request that names its present boot id and a counter above
+any that it has accepted. So nothing need be remembered across a reboot but the boot id itself.
+"""
+
+from runtime.node import frames
+from runtime.node.frames import HEADER_BYTES, TAG_BYTES
+from runtime.node.rule import take_readings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# How long a node stays awake after answering: long enough for a lost reply to be asked for again.
+LINGER_MS = 1500
+
+
+class Program:
+    """`read` gives a reading or None, and `uptime_ms` the time since boot.
+
+    With `listen`, a period and a window in milliseconds, the node sleeps between windows. After
+    boot it first listens for one whole period, so that a station can find it and line it up.
+    """
+
+    def __init__(
+        self,
+        node_id: str,
+        key: bytes,
+        boot: int,
+        read: "Callable[[], float | None]",
+        uptime_ms: "Callable[[], int]",
+        listen: "tuple[int, int] | None" = None,
+    ) -> None:
+        self.address = frames.address_of(node_id)
+        self.boot = boot
+        self.counter = 0
+        self.query = 0
+        self.windows = (0, listen[0] * 1000, listen[1]) if listen else None
+        self.awake_until_ms = listen[0] if listen else 0
+        self._signer = frames.Signer(key)
+        self._read = read
+        self._uptime_ms = uptime_ms
+        self._request = b""
+        self._reply = b""
+
+    def handle(self, frame: bytes) -> "bytes | None":
+        """Return the reply to a frame, or None if it deserves none."""
+        if (
+            frames.address_in(frame) != self.address
+            or not frames.HELLO <= frame[0] <= frames.LISTEN
+            or not self._signer.accepts(frame)
+        ):
+            return None
+        reply = self._reply if frame[-TAG_BYTES:] == self._request else self._answer(frame)
+        if self.windows:
+            self.awake_until_ms = max(self.awake_until_ms, self._uptime_ms() + LINGER_MS)
+        return reply
+
+    def rest_ms(self) -> int:
+        """Return how long the node may sleep from now: 0 while it should listen."""
+        if self.windows is None:
+            return 0
+        now_ms = self._uptime_ms()
+        opens_ms, every_us, for_ms = self.windows
+        phase_us = (now_ms - opens_ms) * 1000 % every_us
+        if now_ms < self.awake_until_ms or phase_us < for_ms * 1000:
+            return 0
+        return (every_us - phase_us + 999) // 1000
+
+    def _answer(self, frame: bytes) -> "bytes | None":
+        kind, boot, counter, query = frames.unpack_header(frame)
+        tag, body = frame[-TAG_BYTES:], frame[HEADER_BYTES:-TAG_BYTES]
+        if kind == frames.HELLO or boot != self.boot or counter <= self.counter:
+            return self._seal(frames.STATUS, query, frames.pack_uptime(self._uptime_ms()), tag)
+        if kind == frames.LISTEN:
+            windows = frames.unpack_windows(body)
+            if windows is None:
+                return None
+            self.counter, self.windows, self.awake_until_ms = counter, windows, 0
+            kind, body = frames.LISTENING, frames.pack_uptime(self._uptime_ms())
+        else:
+            order = frames.unpack_rule(kind, body)
+            if order is None:
+                return None
+            self.counter, self.query = counter, query
+            report = take_readings(order[0], order[1], order[2], self._read)
+            kind, body = frames.REPORT, frames.pack_report(report)
+        self._request, self._reply = tag, self._seal(kind, query, body, tag)
+        return self._reply
+
+    def _seal(self, kind: int, query: int, body: bytes, request_tag: bytes) -> bytes:
+        header = frames.pack_header(kind, self.address, self.boot, self.counter, query)
+        return self._signer.seal(header + body, request_tag)
