@@ -1,5 +1,7 @@
 """Expected transmissions over a mesh's links."""
 
+from collections import defaultdict
+
 import networkx as nx
 import numpy as np
 
@@ -28,7 +30,8 @@ class Mesh:
         for (source, target), delivery in deliveries.items():
             if both := delivery * deliveries.get((target, source), 0.0):
                 self._graph.add_edge(source, target, weight=1 / both)
-        hops = nx.single_source_dijkstra_path_length(self._graph, self._radios[0])
+        self._nearer, hops = nx.dijkstra_predecessor_and_distance(self._graph, self._radios[0])
+        self._nodes = {node.id: index for index, node in enumerate(network.nodes)}
         self.one_way = self._priced(np.array([hops.get(r, np.inf) for r in self._radios[1:]]))
         if np.isinf(self.one_way).all():
             raise InputError(
@@ -37,6 +40,17 @@ class Mesh:
                 " Check travel.start, and list each link both ways"
             )
         self._rows: dict[int, Floats] = {}
+
+    def transmitters(self, node: int) -> dict[int, float]:
+        """Return what each node on the way, `node` included, sends in one round trip to it."""
+        shares: dict[str, float] = defaultdict(float)
+        radio = self._radios[node + 1]
+        while nearer := self._nearer.get(radio):
+            hop = self._graph[radio][nearer[0]]["weight"] * self._per_packet
+            shares[radio] += hop
+            radio = nearer[0]
+            shares[radio] += hop
+        return {self._nodes[r]: share for r, share in shares.items() if r in self._nodes}
 
     def table(self, places: Indices) -> Floats:
         """Return the least costs among some places, remembering a bounded number of rows."""
