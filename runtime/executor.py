@@ -23,6 +23,7 @@ class Query:
         self._policy = policy
         self._stop = 0
         self._travel_before = 0.0
+        self._presumed = 0.0
         self._visits: list[Visited] = []
         self._flagged: list[int] = []
         self._confirmation: Visit | None = None
@@ -36,7 +37,7 @@ class Query:
             if visit is None:
                 return None
             self._admit(visit)
-        self._travel_before = self.purse.travel
+        self._travel_before, self._presumed = self.purse.travel, 0.0
         self.purse.call(visit.node)
         return visit
 
@@ -45,6 +46,14 @@ class Query:
         if self.purse.available(visit.node) < visit.allowance:
             return False
         self.purse.call(visit.node)
+        return True
+
+    def presume(self, visit: Visit) -> bool:
+        """Write off the open visit's allowance, as after a reboot, if it can then be paid again."""
+        if self.purse.available(visit.node) < 2 * visit.allowance:
+            return False
+        self.purse.sense(visit.node, visit.allowance)
+        self._presumed += visit.allowance
         return True
 
     def deliver(self, visit: Visit, report: Report) -> None:
@@ -56,7 +65,7 @@ class Query:
         else:
             cost = node.cost_of(report.count + report.fault)
         self.purse.sense(visit.node, cost)
-        spent = Spending(cost, self.purse.travel - self._travel_before)
+        spent = Spending(cost, self.purse.travel - self._travel_before, self._presumed)
         mean = from_steps(report.total, self.plan.digits) / report.count if report.count else None
         self._visits.append(Visited(node.id, report.count, mean, spent, report.fault))
         self._alarm = self._alarm or self._past_alarm(report)
@@ -71,7 +80,7 @@ class Query:
         """Close a visit that got no report. Its allowance is presumed spent unless it cannot be."""
         presumed = visit.allowance if may_have_sampled else 0.0
         self.purse.sense(visit.node, presumed)
-        spent = Spending(0.0, self.purse.travel - self._travel_before, presumed)
+        spent = Spending(0.0, self.purse.travel - self._travel_before, self._presumed + presumed)
         self._visits.append(Visited(self.plan.nodes[visit.node].id, 0, None, spent, replied=False))
         self._policy.observe(visit, None)
 

@@ -72,6 +72,7 @@ class Node(Record, frozen=True):
     idle: NonNegative = 0.0
     recharge: NonNegative = 0.0
     listen: Listen | None = None
+    reading_s: NonNegative = 0.0
     device: Device | None = None
 
     def __post_init__(self) -> None:
