@@ -1,0 +1,1 @@
+"""Real links to nodes: an MQTT broker, or a serial port."""

@@ -1,0 +1,1 @@
+"""The unattended station: its schedule, its journal, and the orders that it takes."""
