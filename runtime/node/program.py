@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # How long a node stays awake after answering: long enough for a lost reply to be asked for again.
 LINGER_MS = 1500
+# Anyone can replay a frame, so only this many in a row that bring nothing new put off sleep.
+MAX_LINGERS = 24
 
 
 class Program:
@@ -43,6 +45,7 @@ class Program:
         self._uptime_ms = uptime_ms
         self._request = b""
         self._reply = b""
+        self._lingers = 0
 
     def handle(self, frame: bytes) -> "bytes | None":
         """Return the reply to a frame, or None if it deserves none."""
@@ -52,8 +55,11 @@ class Program:
             or not self._signer.accepts(frame)
         ):
             return None
+        if self._lingers and self._uptime_ms() > self.awake_until_ms + LINGER_MS:
+            self._lingers = 0
         reply = self._reply if frame[-TAG_BYTES:] == self._request else self._answer(frame)
-        if self.windows:
+        if self.windows and self._lingers < MAX_LINGERS:
+            self._lingers += 1
             self.awake_until_ms = max(self.awake_until_ms, self._uptime_ms() + LINGER_MS)
         return reply
 
@@ -86,6 +92,7 @@ class Program:
             self.counter, self.query = counter, query
             report = take_readings(order[0], order[1], order[2], self._read)
             kind, body = frames.REPORT, frames.pack_report(report)
+        self._lingers = 0
         self._request, self._reply = tag, self._seal(kind, query, body, tag)
         return self._reply
 

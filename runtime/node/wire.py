@@ -9,7 +9,9 @@ import struct
 from binascii import crc32
 
 FLAG = b"\x7e"
-ESCAPE = b"\x7d"
+# Too short to be frames. Whatever is wired to the port answers one with the other.
+PING = b"ping"
+PONG = b"pong"
 # The escape comes first, so that it is not applied to its own output.
 _PAIRS = [(bytes([byte]), bytes([0x7D, byte ^ 0x20])) for byte in b"\x7d\x7e\x03\x04\n\r\x11\x13"]
 

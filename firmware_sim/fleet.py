@@ -1,0 +1,171 @@
+"""Emulated nodes and the air between them and the station. The caller supplies the time."""
+
+import heapq
+import math
+from collections.abc import Sequence
+from functools import partial
+from random import Random
+from typing import NamedTuple
+
+from firmware_sim.board import Board
+from firmware_sim.emulation import Emulation
+from firmware_sim.signals import Signals
+from runtime.keys import Keys
+from runtime.node import frames
+from runtime.spec import Node
+
+
+class Delivery(NamedTuple):
+    """A frame from `node` that reaches the station at `at_s`."""
+
+    at_s: float
+    node: str
+    frame: bytes
+
+
+class Fleet:
+    """Faults are drawn from `seed`. The nodes boot just before `now_s`, or before the first frame.
+
+    The world moves to its next run whenever a new query shows in the frames, until `begin` takes
+    that over. `trail` lists the nodes called in this run, in order.
+    """
+
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        keys: Keys,
+        signals: Signals,
+        emulation: Emulation | None = None,
+        seed: int = 0,
+        now_s: float | None = None,
+    ) -> None:
+        self.emulation = emulation = emulation or Emulation()
+        self.trail: list[str] = []
+        self._rng = Random(seed)
+        self._keys = keys
+        self._signals = signals
+        self._run = -1
+        self._follows = True
+        self._query = -1
+        self._counters: dict[int, int] = {}
+        self._started = now_s is not None
+        self._events: list[tuple[float, int, bool, Board, bytes]] = []
+        self._posted = 0
+        self._is_faulty = any((emulation.loss, emulation.duplicates, emulation.corruption))
+        self._ids = [node.id for node in nodes]
+        self.boards = {
+            node.id: Board(
+                node,
+                keys.node(node.id),
+                partial(self._sense, i),
+                emulation,
+                self._rng,
+                now_s or 0.0,
+            )
+            for i, node in enumerate(nodes)
+        }
+        self.meters = {name: board.meter for name, board in self.boards.items()}
+        self._by_address: dict[int, list[Board]] = {}
+        for board in self.boards.values():
+            self._by_address.setdefault(board.program.address, []).append(board)
+        self._origin_s = 0.0
+
+    @property
+    def next_s(self) -> float:
+        """When the next frame in flight arrives."""
+        return self._events[0][0] + self._origin_s if self._events else math.inf
+
+    def begin(self, run: int) -> None:
+        """Move the world to a numbered run."""
+        self._follows = False
+        self._move_to(run)
+
+    def post(self, frame: bytes, now_s: float, node_id: str | None = None) -> None:
+        """Send a frame from the station. Without `node_id`, it goes to the node that it is for."""
+        now_s = self._local(now_s)
+        board = self._addressee(frame) if node_id is None else self.boards.get(node_id)
+        if board is None or not frame:
+            return
+        if not self.trail or self.trail[-1] != board.node.id:
+            self.trail.append(board.node.id)
+        board.called(frame, now_s)
+        self._carry(board, frame, now_s, to_node=True)
+
+    def collect(self, until_s: float) -> Delivery | None:
+        """Run on until a frame reaches the station, or return None if none does by `until_s`."""
+        events, until_s = self._events, until_s - self._origin_s
+        while events and events[0][0] <= until_s:
+            at_s, _, to_node, board, frame = heapq.heappop(events)
+            if not to_node:
+                if frame[0] == frames.STATUS:
+                    board.refused(at_s)
+                return Delivery(at_s + self._origin_s, board.node.id, frame)
+            if reply := self._deliver(board, frame, at_s):
+                self._carry(board, reply, board.busy_until_s, to_node=False)
+        return None
+
+    def hear(self, frame: bytes, now_s: float, node_id: str | None = None) -> list[Delivery]:
+        """Post a frame and return everything that will come of it."""
+        self.post(frame, now_s, node_id)
+        return list(iter(partial(self.collect, math.inf), None))
+
+    def reboot(self, node_id: str, now_s: float) -> None:
+        self.boards[node_id].reboot(self._local(now_s))
+
+    def advance(self, now_s: float) -> None:
+        """Bring every meter up to date."""
+        for board in self.boards.values():
+            board.advance(self._local(now_s))
+
+    def _local(self, now_s: float) -> float:
+        if not self._started:
+            self._started, self._origin_s = True, now_s
+        return now_s - self._origin_s
+
+    def _addressee(self, frame: bytes) -> Board | None:
+        for board in self._by_address.get(frames.address_in(frame), ()):
+            if frames.Signer(self._keys.node(board.node.id)).accepts(frame):
+                return board
+        return None
+
+    def _deliver(self, board: Board, frame: bytes, at_s: float) -> bytes | None:
+        if not self.emulation.reboots or self._rng.random() >= self.emulation.reboots:
+            return board.hear(frame, at_s)
+        if self._rng.random() < 0.5:
+            board.hear(frame, at_s)
+        board.reboot(at_s)
+        return None
+
+    def _carry(self, board: Board, frame: bytes, at_s: float, to_node: bool) -> None:
+        emulation, rng = self.emulation, self._rng
+        for copy in self._copies(frame) if self._is_faulty else (frame,):
+            delay_s = emulation.delay_s
+            if emulation.jitter_s:
+                delay_s += emulation.jitter_s * rng.random()
+            self._posted += 1
+            heapq.heappush(self._events, (at_s + delay_s, self._posted, to_node, board, copy))
+
+    def _copies(self, frame: bytes) -> list[bytes]:
+        emulation, rng, copies = self.emulation, self._rng, []
+        for _ in range(1 + (rng.random() < emulation.duplicates)):
+            if rng.random() < emulation.loss:
+                continue
+            copy = bytearray(frame)
+            if rng.random() < emulation.corruption:
+                copy[rng.randrange(len(copy))] ^= 1 << rng.randrange(8)
+            copies.append(bytes(copy))
+        return copies
+
+    def _sense(self, index: int, first: bool) -> float | None:
+        if first and self._follows:
+            program = self.boards[self._ids[index]].program
+            # Separate `run`s can pick the same query number, but never consecutive counters.
+            skipped = program.counter > self._counters.get(index, program.counter) + 1
+            if program.query != self._query or skipped:
+                self._move_to(self._run + 1)
+            self._query, self._counters[index] = program.query, program.counter
+        return self._read(index)
+
+    def _move_to(self, run: int) -> None:
+        self._run, self._counters, self.trail = run, {}, []
+        self.truths, self._read = self._signals.run(run)

@@ -1,0 +1,184 @@
+"""Runs a station's queries over a link, one visit after another."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from runtime.answer import Answer
+from runtime.caller import Call, Caller, Tally
+from runtime.caller import Patience as Patience
+from runtime.contacts import Contacts
+from runtime.executor import Query
+from runtime.keys import Keys
+from runtime.link import Link
+from runtime.plan import Plan
+from runtime.policy import Visit
+from runtime.sleepers import Sleepers, greeting_gap_s
+from runtime.station import Station
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """How the driver's owner takes part in a query.
+
+    `reserve` is called once a query, after the counters have moved on and before any frame is
+    sent. `heading` names a collector's next stop. `stopping` is polled, and ends the query when
+    true. `device` opens and closes the visit to a node that is someone else's MQTT device.
+    """
+
+    reserve: Callable[[Query], None] = _ignore
+    heading: Callable[[str], None] = _ignore
+    stopping: Callable[[], bool] = bool
+    device: Callable[[Query, Visit], None] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """An answer, and how the link behaved. `clashes` are the ids to which two nodes answered.
+
+    `upkeep` is the energy spent since the last query on waking sleeping nodes to line them up.
+    """
+
+    answer: Answer
+    clashes: tuple[str, ...]
+    duration_s: float
+    attempts: int
+    refusals: int
+    ignored: int
+    upkeep: float
+
+
+class Driver:
+    def __init__(
+        self,
+        station: Station,
+        keys: Keys,
+        link: Link,
+        contacts: Contacts | None = None,
+        patience: Patience | None = None,
+        hooks: Hooks | None = None,
+    ) -> None:
+        self.station = station
+        self._link = link
+        self._hooks = hooks or Hooks()
+        self._caller = Caller(keys, link, contacts, patience, self._hooks.stopping)
+        self._sleepers = Sleepers(station, self._caller)
+        self._stakes = _Stakes(station.plan)
+        self.contacts = self._caller.contacts
+
+    def query(self, at: datetime | None = None) -> Outcome:
+        """Run one query to its end, its deadline, or the moment that it is told to stop."""
+        plan, caller, started_s = self.station.plan, self._caller, self._link.now()
+        until_s = started_s + (plan.question.deadline_s or math.inf)
+        query = self.station.begin(at)
+        if self._sleepers.offsets:
+            self._sleepers.set_clock(query.at)
+        caller.begin()
+        self._hooks.reserve(query)
+        while self._link.now() < until_s and not self._hooks.stopping():
+            visit = query.next_visit()
+            if visit is None or not self._visit(query, visit, until_s):
+                break
+        answer = self.station.finish(query)
+        clashes = tuple(sorted(caller.clashes))
+        if clashes and answer.status == "ok":
+            answer = replace(answer, status="degraded")
+        tally, upkeep = caller.tally, self._sleepers.upkeep
+        caller.tally, self._sleepers.upkeep = Tally(), 0.0
+        caller.clashes.clear()
+        duration_s = self._link.now() - started_s
+        return Outcome(
+            answer, clashes, duration_s, tally.attempts, tally.refusals, tally.ignored, upkeep
+        )
+
+    def tend(self, seconds: float, at: datetime | None = None) -> None:
+        """Between queries, spend up to `seconds` on keeping sleeping nodes' windows lined up.
+
+        It returns at once when nothing falls due in that time.
+        """
+        if self._sleepers.offsets:
+            self._sleepers.set_clock(at or datetime.now(UTC))
+            self._sleepers.tend(self._link.now() + seconds)
+
+    def _visit(self, query: Query, visit: Visit, until_s: float) -> bool:
+        """Open and close one visit, and say whether the query can go on."""
+        plan, caller = query.plan, self._caller
+        node = plan.nodes[visit.node]
+        if node.device and self._hooks.device:
+            self._hooks.device(query, visit)
+            return True
+        call = _PaidCall(caller, query, visit, self._stakes)
+        call.until_s = until_s
+        status = None
+        if plan.travel.is_route:
+            self._hooks.heading(node.id)
+            call.wait_for_arrival(self._link.now)
+        elif node.listen:
+            misses = call.peer.contact.misses
+            status = self._sleepers.rouse(visit.node, until_s)
+            if status is None:
+                query.give_up(visit, may_have_sampled=False)
+                later = plan.tour[plan.tour.index(visit.node) + 1 :]
+                missed = call.peer.contact.misses > misses
+                return missed or any(plan.nodes[stop].listen is None for stop in later)
+            self._sleepers.hurry(call, status)
+            call.greets, call.heard = False, True
+        report = caller.visit(call, visit.rule, plan.digits, node.valid)
+        if report is None:
+            query.give_up(visit, call.exposed)
+            return True
+        query.deliver(visit, report)
+        if status is not None and status.boot == call.peer.contact.boot:
+            self._sleepers.line_up(status, until_s)
+        return True
+
+
+class _Stakes:
+    """The most that may ride on a node not yet heard from, so that a dead one leaves enough."""
+
+    def __init__(self, plan: Plan) -> None:
+        budget = plan.budget
+        average = None if budget.average is None else budget.average + plan.overdraft
+        sensing, travel, total, credit = (
+            math.inf if limit is None else limit
+            for limit in (budget.sensing, budget.travel, budget.total, average)
+        )
+        self.allowance = min(sensing / 2, total / 4, credit / 4)
+        self.wakes = min(travel, total, credit) / 2
+
+
+class _PaidCall(Call):
+    """A call whose attempts and lost readings come out of a query's budgets."""
+
+    def __init__(self, caller: Caller, query: Query, visit: Visit, stakes: _Stakes) -> None:
+        node = self._node = query.plan.nodes[visit.node]
+        super().__init__(caller.peer(node.id), caller.patience, node.reading_s * visit.rule.limit)
+        self._query, self._visit, self._stakes = query, visit, stakes
+        self._is_last = visit.node == query.plan.tour[-1]
+        self._arriving: Callable[[], bool] = bool
+        self.greets = visit.allowance > stakes.allowance and not self._is_last
+
+    def wait_for_arrival(self, now: Callable[[], float]) -> None:
+        """Greet the node for as long as a collector may take to reach it and find it awake."""
+        listen, leave_s = self._node.listen, now() + self.patience.stop_s
+        if listen:
+            leave_s += listen.every_s
+            self.wait_s = min(self.wait_s, 2 * greeting_gap_s(listen))
+        self.greets = True
+        self._arriving = lambda: now() < leave_s
+
+    def again(self) -> bool:
+        if self._query.plan.travel.is_route:
+            return super().again() if self.heard else self._arriving()
+        staked = (self.failures + 1) * self._node.wake
+        if staked > self._stakes.wakes and not (self.heard or self._is_last):
+            return False
+        return super().again() and self._query.retry(self._visit)
+
+    def write_off(self) -> bool:
+        return self._query.presume(self._visit)
