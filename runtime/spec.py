@@ -32,6 +32,13 @@ class Question(Record, frozen=True):
         """Multiplying by this turns a reading into a score, of which more is always better."""
         return 1 if self.find == "highest" else -1
 
+    def in_words(self) -> str:
+        unit = f" ({self.unit})" if self.unit else ""
+        if self.objective == "collect":
+            return f"Which readings give the {self.find} sum{unit}?"
+        who = "node reads" if self.top == 1 else f"{self.top} nodes read"
+        return f"Which {who} {self.find}{unit}?"
+
 
 class Budget(Record, frozen=True):
     sensing: NonNegative | None = None
