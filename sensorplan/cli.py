@@ -5,6 +5,7 @@ import sys
 import typer
 
 from runtime.errors import InputError, OperationError
+from sensorplan.commands.regret import regret
 
 app = typer.Typer(
     help="Find which sensor reads highest on a fraction of the energy of polling every node.",
@@ -13,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in ():
+for command in (regret,):
     app.command()(command)
 
 

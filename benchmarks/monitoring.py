@@ -1,0 +1,135 @@
+"""The monitor's regret, its tail and its speed. Run as `python -m benchmarks.monitoring`."""
+
+import random
+import time
+from dataclasses import replace
+from fractions import Fraction
+from statistics import geometric_mean
+
+from planner.bandits.experiment import ANYTIME, measure
+from planner.bandits.setting import TABLE_1, TABLE_1_SLOTS, Setting
+from sensorplan import Monitor
+from sensorplan.regrets import read_setting
+from sensorplan.terminal import say, say_table
+
+PUBLISHED = ("b-kl-ucb", "b-ucb1", "balance-bwk", "pd-bwk")
+OURS = ("best", ANYTIME)
+# k* and the published policies' regret on Table 1, from an independent implementation.
+REFERENCE = {
+    ("sample", 28_000): (1, 400, 1524, 538, 488),
+    ("sample", 10_000): (3, 316, 1196, 487, 340),
+    ("sample", 5000): (6, 85, 551, 212, 101),
+    ("sample", 3000): (10, 82, 231, 121, 84),
+    ("event", 1500): (3, 332, 1490, 382, 359),
+    ("event", 168): (6, 154, 296, 160, 158),
+    ("event", 45): (10, 95, 165, 101, 99),
+}
+CLOSE = " ".join(f"0.{rate}" for rate in range(41, 51))
+# The rates, and what else departs from plenty of budget for 28,000 slots.
+HARD = {
+    "close means, 0.41 to 0.50": (CLOSE, {}),
+    "the same, budget 7,000": (CLOSE, {"budget": "7000"}),
+    "0.5 and nine of 0.4": ("0.5 0.4x9", {}),
+    "0.5 and nine of 0.45": ("0.5 0.45x9", {}),
+    "0.5 and 0.47": ("0.5 0.47", {}),
+    "200 sparse, five live": ("0.05 0.04 0.03 0.02 0.01 0.001x195", {}),
+    "200 sparse, one live": ("0.05 0.002x199", {}),
+    "Gaussian, 1 and nine of 0.8, sd 1": ("1 0.8x9", {"noise": 1.0}),
+    "faint: 0.5 and nine of 0.48": ("0.5 0.48x9", {}),
+    "faint: 0.02 and 27 of 0.01": ("0.02 0.01x27", {}),
+}
+TABLE_RUNS = 1000
+TAIL_RUNS = 2000
+RANDOM_INSTANCES = 60
+
+
+def table_1() -> None:
+    rows, gains, matches = [], {name: [] for name in OURS}, 0
+    for row, (k_star, *expected) in REFERENCE.items():
+        found = measure(Setting.uniform(TABLE_1, TABLE_1_SLOTS, *row), runs=TABLE_RUNS)
+        mean = {name: regrets.mean[0] for name, regrets in found.items()}
+        cells = [f"{mean[name]:.0f}" for name in OURS]
+        for name, regret in zip(PUBLISHED, expected, strict=True):
+            cells.append(f"{mean[name]:.0f} ({regret})")
+            matches += abs(mean[name] - regret) <= max(0.05 * regret, 3 * found[name].error[0])
+        rows.append([f"{row[0]}, {row[1]}", str(k_star), *cells])
+        for name in OURS:
+            gains[name].append(mean["b-kl-ucb"] / mean[name])
+    say(f"Mean regret on Table 1 over {TABLE_RUNS} runs (reference in brackets)")
+    say_table(["Charge, budget", "k*", *OURS, *PUBLISHED], rows)
+    say(f"{matches} of {len(PUBLISHED) * len(rows)} within 5% or three standard errors")
+    for name in OURS:
+        say(f"{name}: {geometric_mean(gains[name]):.2f} times less regret than b-kl-ucb")
+
+
+def tails() -> None:
+    rows = []
+    for label, (rates, changes) in HARD.items():
+        setting = read_setting(rates, changes.get("budget"), None, None, None, changes.get("noise"))
+        found = measure(setting, (*OURS, "b-kl-ucb"), TAIL_RUNS)
+        rows.append([label, *(f"{r.mean[0]:.0f} / {r.tail[0]:.0f}" for r in found.values())])
+    say(f"\nMean / 99.5th percentile over {TAIL_RUNS} runs")
+    say_table(["Instance", *OURS, "b-kl-ucb"], rows)
+
+
+def random_instances() -> None:
+    """Settings of every kind, none of which had a part in choosing `best`'s level."""
+    draws, gains = random.Random(0), {name: [] for name in OURS}
+    for _ in range(RANDOM_INSTANCES):
+        size, slots = draws.choice([3, 10, 30, 100]), draws.choice([2000, 10_000, 50_000])
+        shape = draws.choice([(1, 1), (0.5, 10), (0.2, 5), (8, 8)])
+        rates = tuple(Fraction(draws.betavariate(*shape)) for _ in range(size))
+        charge = draws.choice(["sample", "event"])
+        typical = max(rates) if charge == "event" else 1
+        shares = [Fraction(draws.uniform(2 / size, 1)) * typical for _ in rates]
+        setting = Setting.uniform(rates, slots, charge)
+        if draws.random() < 0.5:
+            setting = replace(setting, budgets=tuple(share * slots for share in shares))
+        else:
+            setting = replace(setting, recharges=tuple(shares))
+        found = measure(setting, (*OURS, "b-kl-ucb"), 60)
+        for name in OURS:
+            gains[name].append(found["b-kl-ucb"].mean[0] / found[name].mean[0])
+    say(f"\nb-kl-ucb's regret over ours, on {RANDOM_INSTANCES} random settings")
+    for name, ratios in gains.items():
+        spread = f"from {min(ratios):.2f} to {max(ratios):.2f}"
+        say(f"{name}: geometric mean {geometric_mean(ratios):.2f}, {spread}")
+
+
+def decisions_a_second(policy: str, setting: Setting) -> tuple[float, float]:
+    """Time `Monitor` with the drawing of rewards, and an experiment with its oracle."""
+    rates, draw = [float(rate) for rate in setting.rates], random.Random(0).random
+    budgets = {node: float(budget) for node, budget in enumerate(setting.budgets)}
+    monitor = Monitor(budgets, setting.charge, policy, setting.horizon)
+    started = time.process_time()
+    for _ in range(setting.horizon):
+        node = monitor.choose()
+        monitor.update(node, draw() < rates[node])
+    middle = time.process_time()
+    measure(setting, [policy], 40, threads=1)
+    ended = time.process_time()
+    return setting.horizon / (middle - started), 40 * setting.horizon / (ended - middle)
+
+
+def speed() -> None:
+    settings = [Setting.uniform(TABLE_1, TABLE_1_SLOTS, *row) for row in REFERENCE]
+    measure(settings[0], runs=2)
+    rows = []
+    for policy in ("best", *PUBLISHED):
+        live, compiled = zip(*(decisions_a_second(policy, each) for each in settings), strict=True)
+        rows.append(
+            [
+                policy,
+                f"{min(live):,.0f} to {max(live):,.0f}",
+                f"{min(compiled) / 1e6:.1f} to {max(compiled) / 1e6:.1f} million",
+            ]
+        )
+    say("\nDecisions a second of CPU time, from the slowest row of the first table to the fastest")
+    say_table(["Policy", "Monitor", "regret"], rows)
+
+
+if __name__ == "__main__":
+    table_1()
+    tails()
+    random_instances()
+    speed()

@@ -1,0 +1,1 @@
+"""Experiments on the monitor: regret against the oracle, its bounds, and the figures."""

@@ -1,0 +1,1 @@
+"""Catching events under per-node budgets: Combes, Jiang and Srikant, Bandits with Budgets."""
