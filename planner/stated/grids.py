@@ -1,0 +1,98 @@
+"""The cells over which values are tabled: rows of energy spent, and columns of level to beat."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from planner.stated.arms import prior_of
+from planner.stated.chains import Chain, Floats, Ints
+from planner.stated.extremes import extent
+from planner.stated.kernels import locate
+from planner.stated.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    rows: Floats
+    levels: Floats
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.levels)
+
+    def start(self, level: float) -> Floats:
+        """Return the mass of a query that has spent nothing and has `level` to beat."""
+        mass = np.zeros(self.shape)
+        column, part = locate(self.levels, level)
+        mass[0, min(column + 1, len(self.levels) - 1)] = part
+        mass[0, column] = 1 - part
+        return mass
+
+
+@dataclass(frozen=True)
+class Span:
+    """The level to beat matters from `low`, seldom passes `usual`, and never passes `high`."""
+
+    low: float
+    usual: float
+    high: float
+
+    def lattice(self, step: float) -> Floats:
+        """Return multiples of `step` up to `usual`, and a few more out to `high`."""
+        first, last = math.floor(self.low / step), math.ceil(self.usual / step)
+        beyond = max(1.0, math.ceil(self.high / step) - last)
+        tail = last + np.unique(np.ceil(np.geomspace(min(2.0, beyond), beyond, 5)))
+        return step * np.concatenate([np.arange(first, last + 1), tail])
+
+
+def span_of(problem: Problem, nodes: Ints) -> Span:
+    """Below `low` the level to beat hardly matters, since the answer will lie above it."""
+    top, priors = problem.top, [prior_of(arm) for arm in problem.arms]
+    lows, highs = np.array([extent(prior, 3.0) for prior in priors]).T
+    likely = np.maximum(lows, problem.means - 3 * problem.sds)
+    low = float(np.sort(likely)[-top])
+    if len(priors) >= 2 * top + 8:
+        low = max(low, float(np.sort(problem.means)[-2 * top - 8]))
+    high = max([low + 1e-3, problem.means.max(), *(extent(priors[i], 5.0)[1] for i in nodes)])
+    rarely = np.minimum(highs, problem.means + 2.8 * problem.sds)[nodes]
+    return Span(low, max(low + (high - low) / 1000, float(rarely.max(initial=low))), float(high))
+
+
+def reward_levels(problem: Problem, chains: Iterable[Chain], most: int) -> Floats | None:
+    """Return every level to beat that can arise, if the priors allow no more than `most`."""
+    rewards = [problem.means]
+    for chain in chains:
+        if chain.width:
+            return None
+        rewards.append(chain.reward)
+    levels = np.unique(np.concatenate(rewards))
+    levels = levels[np.diff(levels, prepend=-np.inf) > 1e-12]
+    return levels if len(levels) <= most else None
+
+
+def exact_rows(charges: Iterable[float], capacity: float, most: int) -> Floats | None:
+    """Return every sum of these charges up to `capacity`, if they lie on at most `most` rows."""
+    if capacity == math.inf:
+        return np.zeros(1)
+    sizes = {charge for charge in charges if 0 < charge <= capacity * (1 + 1e-12)}
+    if not sizes:
+        return np.zeros(1)
+    least = min(sizes)
+    ratios = [Fraction(size / least).limit_denominator(most) for size in sizes]
+    unit = least / math.lcm(*(ratio.denominator for ratio in ratios[:most]))
+    count = math.floor(capacity / unit * (1 + 1e-12)) + 1
+    if count > most or any(abs(size / unit - round(size / unit)) > 1e-9 for size in sizes):
+        return None
+    return unit * np.arange(count)
+
+
+def graded_rows(capacity: float, unit: float, count: int) -> Floats:
+    """Return about `count` rows, `unit` apart near the budget's end and wider before it."""
+    if capacity == math.inf or not unit:
+        return np.zeros(1)
+    units = capacity / unit
+    left = np.round(units * np.linspace(0.0, 1.0, count) ** 1.6)
+    return np.unique(np.append(0.0, unit * np.maximum(0.0, math.floor(units + 1e-9) - left)))

@@ -1,0 +1,109 @@
+"""How finely to model a problem: the depth of each visit, the lattice, and the grid."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from planner.stated.chains import Chain, Floats, Ints, chain_for, learning_depth
+from planner.stated.grids import Span, exact_rows, graded_rows, reward_levels, span_of
+from planner.stated.passes import NUDGE
+from planner.stated.problem import Problem
+from runtime.priors import Normal, States
+from runtime.stated.bands import round_down
+
+COLUMNS = (32, 96)
+EXACT_LEVELS = 96
+ROWS = 16
+EXACT_ROWS = 24
+COLLECT_ROWS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Resolution:
+    """For orders of `nodes`, when a unit of sensing energy is worth about `price`."""
+
+    problem: Problem
+    nodes: Ints
+    price: float
+
+    def chain(self, node: int) -> Chain:
+        return chain_for(self.problem.arms[node], int(self.depths[node]), self.step)
+
+    @cached_property
+    def depths(self) -> Ints:
+        problem, depths = self.problem, self.problem.depths.copy()
+        for node in [] if problem.collects else self.nodes.tolist():
+            arm, depth = problem.arms[node], int(depths[node])
+            if isinstance(arm.prior, States):
+                continue
+            if len(self.nodes) > 1 and depth < arm.max_readings:
+                # No one node, alive or silent, may take most of the budget.
+                depth = min(depth, max(8, depth // 2))
+            # Reading n moves an estimate by noise / n, and gains less than that.
+            depth = min(depth, max(8, int(0.12 * self._noise(node) / self._reading_price(node))))
+            depths[node] = round_down(learning_depth(arm, depth))
+        return depths
+
+    @cached_property
+    def step(self) -> float:
+        """Resolve the doubt that is left about a node after a long visit."""
+        span, problem = self._span, self.problem
+        if problem.collects:
+            return 0.12
+        doubts = [
+            1
+            / math.hypot(
+                1 / problem.sds[node], math.sqrt(self.depths[node] / 2) / self._noise(node)
+            )
+            for node in self.nodes[:200].tolist()
+            if problem.sds[node] > 0 and self._noise(node) > 0
+        ]
+        finest, coarsest = ((span.usual - span.low) / count for count in reversed(COLUMNS))
+        return float(f"{np.clip(0.5 * np.median(doubts or [0.0]), finest, coarsest):.3g}")
+
+    @cached_property
+    def levels(self) -> Floats:
+        if self.problem.collects:
+            return np.zeros(1)
+        chains = map(self.chain, self.nodes.tolist())
+        listed = reward_levels(self.problem, chains, EXACT_LEVELS)
+        if listed is None:
+            return self._span.lattice(self.step)
+        return (
+            listed if self.problem.top == 1 else np.union1d(listed, self._span.lattice(self.step))
+        )
+
+    def fine_levels(self) -> Floats:
+        """Return levels for a forecast, where a coarse grid would blur a chain's exact rewards."""
+        if self.problem.collects or all(self.chain(node).width for node in self.nodes.tolist()):
+            return self.levels
+        return self._span.lattice(self.step / 4)
+
+    @cached_property
+    def rows(self) -> Floats:
+        problem, (sense, travel) = self.problem, self.problem.terms.weights
+        charges = {travel * float(toll) for toll in problem.costs.tolls[self.nodes]}
+        for arm in {problem.arms[node] for node in self.nodes.tolist()}:
+            costs = (
+                [s.due - s.paid for s in arm.steps()] if isinstance(arm.prior, States) else arm.cost
+            )
+            charges |= {sense * cost for cost in costs}
+        count = COLLECT_ROWS if problem.collects else ROWS
+        rows = exact_rows(charges, problem.terms.capacity, max(count, EXACT_ROWS))
+        unit = min((charge for charge in charges if charge > 0), default=0.0)
+        return graded_rows(problem.terms.capacity, unit, count) if rows is None else rows
+
+    @cached_property
+    def _span(self) -> Span:
+        return span_of(self.problem, self.nodes)
+
+    def _noise(self, node: int) -> float:
+        prior = self.problem.arms[node].prior
+        if prior is None or isinstance(prior, States):
+            return 0.0
+        return prior.noise if isinstance(prior, Normal) else prior.sd * math.sqrt(prior.weight)
+
+    def _reading_price(self, node: int) -> float:
+        return self.price * self.problem.arms[node].cost[-1] * self.problem.top + 100 * NUDGE
