@@ -28,16 +28,20 @@ class Problems:
     """Collects faults until `settle`, or until there are more than anyone would read."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[Place, str], None] = {}
+        self._found: dict[tuple[Place, str], list[str]] = {}
 
-    def add(self, place: Place, cause: str) -> None:
-        self._found[place, cause] = None
+    def add(self, place: Place, cause: str, *nodes: str) -> None:
+        """Record a fault. One that many nodes inherit from the same line is told once."""
+        self._found.setdefault((place, cause), []).extend(nodes)
         if len(self._found) > MAX_SHOWN:
             self.settle()
 
     def settle(self) -> None:
         """Raise an InputError that lists what was found, if anything was."""
-        lines = [f"{place}: {cause}" for place, cause in sorted(self._found)]
+        lines = [
+            f"{place}: for node {listed(nodes, 3)}, {cause}" if nodes else f"{place}: {cause}"
+            for (place, cause), nodes in sorted(self._found.items())
+        ]
         if len(lines) > MAX_SHOWN:
             lines[MAX_SHOWN:] = ["and more"]
         if len(lines) > 1:

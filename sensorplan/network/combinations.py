@@ -3,7 +3,7 @@
 from runtime.spec import Node
 from sensorplan.network.document import Document
 from sensorplan.network.models import NetworkFile
-from sensorplan.problems import Problems
+from sensorplan.problems import Problems, quoted, suggestion
 
 _COLLECTORS = ("plane", "globe", "matrix")
 _MODELS_OF_KEY = {
@@ -16,7 +16,9 @@ _MODELS_OF_KEY = {
 }
 
 
-def check_sections(file: NetworkFile, document: Document, problems: Problems) -> None:
+def check_sections(
+    file: NetworkFile, document: Document, problems: Problems, for_planning: bool
+) -> None:
     """Check all that can be checked before any other file is read."""
 
     def refuse(condition: object, key: str, cause: str) -> None:
@@ -25,7 +27,11 @@ def check_sections(file: NetworkFile, document: Document, problems: Problems) ->
 
     budget, travel, query = file.budget, file.travel, file.query
     limits = budget.model_fields_set
-    refuse(not limits, "budget", "the budget sets no limit; give it `sensing` or `average`")
+    refuse(
+        for_planning and not limits,
+        "budget",
+        "the network needs a `budget` with a limit, such as `sensing` or `average`",
+    )
     refuse(not (file.nodes or file.history), "nodes", "there are no `nodes` and no `history`")
     refuse(
         budget.lifetime and not file.schedule,
@@ -90,4 +96,12 @@ def check_nodes(file: NetworkFile, document: Document, nodes: tuple[Node, ...]) 
     if "model" not in file.travel.model_fields_set and any(node.wake for node in nodes):
         cause = "`wake` is paid only on a star; add `travel: {model: star}`"
         problems.add(document.place("defaults", "wake"), cause)
+    if file.travel.model not in ("none", "star") and any(node.device for node in nodes):
+        cause = "a `device` is reached through its broker, so travel.model must be none or star"
+        problems.add(document.place("travel", "model"), cause)
+    ids = dict.fromkeys(node.id for node in nodes)
+    for index, name in enumerate(file.emulation.dead):
+        if name not in ids and file.travel.model != "mesh":
+            cause = f"emulation.dead names {quoted(name)}, which is not a node"
+            problems.add(document.place("emulation", "dead", index), cause + suggestion(name, ids))
     problems.settle()

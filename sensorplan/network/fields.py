@@ -1,6 +1,7 @@
 """The kinds of value that network.yaml holds. Each arrives as text."""
 
 import re
+import unicodedata
 import zoneinfo
 from typing import Annotated, Any, TypeVar
 
@@ -45,6 +46,10 @@ def _duration(given: object) -> float:
     return parse_duration(str(given))
 
 
+def _delay(given: object) -> float:
+    return 0.0 if re.fullmatch(r"0(\.0*)? ?m?s?", str(given)) else _duration(given)
+
+
 def _time_of_day(given: object) -> float:
     match = re.fullmatch(r"(\d\d?):([0-5]\d)(?::([0-5]\d))?", str(given))
     if match:
@@ -61,6 +66,10 @@ def check_timezone(name: str) -> str:
         hint = suggestion(name, sorted(zoneinfo.available_timezones()))
         raise ValueError(f"should be a time zone's name, such as Europe/Paris{hint}") from None
     return name
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _as_list(given: object) -> object:
@@ -81,8 +90,14 @@ Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Amount = Annotated[float, Field(ge=0, le=LARGEST)]
 Weight = Annotated[float, Field(gt=0, le=LARGEST)]
 Chance = Annotated[float, Field(ge=0, le=1)]
-Text = Annotated[str, Field(min_length=1), WithJsonSchema({"type": ["string", "number"]})]
+Text = Annotated[
+    str,
+    Field(min_length=1),
+    AfterValidator(_composed),
+    WithJsonSchema({"type": ["string", "number"]}),
+]
 Duration = Annotated[float, BeforeValidator(_duration), WithJsonSchema({"type": "string"})]
+Delay = Annotated[float, BeforeValidator(_delay), WithJsonSchema({"type": ["string", "number"]})]
 TimeOfDay = Annotated[float, BeforeValidator(_time_of_day), WithJsonSchema({"type": "string"})]
 Timezone = Annotated[str, AfterValidator(check_timezone)]
 Position = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]

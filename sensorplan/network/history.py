@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import polars as pl
+import pandas as pd
 
 from planner.network import History
 from sensorplan.network.document import Document
@@ -13,14 +13,11 @@ from sensorplan.network.roster import Roster
 
 def load_history(file: NetworkFile, document: Document, roster: Roster) -> tuple[History, Roster]:
     assert file.history
-    frame = pl.read_csv(beside(document, file.history.path[0], "history"), infer_schema=False)
-    times = frame.to_series(0).str.to_datetime().dt.epoch("s").cast(pl.Float64)
-    values = frame[:, 1:].cast(pl.Float64)
+    frame = pd.read_csv(beside(document, file.history.path[0], "history"), index_col=0)
+    times = pd.Series(pd.to_datetime(frame.index).as_unit("s").asi8.astype(float))
+    values = frame.to_numpy(float).copy(order="C")
     history = History(
-        tuple(values.columns),
-        times.to_numpy(),
-        values.to_numpy(order="c"),
-        float(times.diff().mode()[0]),
+        tuple(frame.columns), times.to_numpy().copy(), values, float(times.diff().mode()[0])
     )
     entries = roster.entries or [NodeEntry.model_validate({"id": name}) for name in history.ids]
     return history, replace(roster, entries=entries)

@@ -1,11 +1,12 @@
 """`load_network`: from a network.yaml and the files that it names to a checked `Network`."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import structs
 
+from firmware_sim.emulation import Emulation
 from planner.network import History, Network
 from runtime.spec import Budget, Question, Schedule
 from sensorplan.network.combinations import check_nodes, check_sections
@@ -23,32 +24,38 @@ class LoadedNetwork(Network):
     """A network with what only commands need. `notes` say what was dropped or not used."""
 
     path: Path
+    emulation: Emulation = field(default_factory=Emulation)
     notes: tuple[str, ...] = ()
     history_section: HistorySection | None = None
 
 
-def load_network(path: str | os.PathLike[str]) -> LoadedNetwork:
-    """Read a network.yaml. Raises InputError with the file, line and cause of each fault."""
+def load_network(path: str | os.PathLike[str], *, for_planning: bool = True) -> LoadedNetwork:
+    """Read a network.yaml. Raises InputError with the file, line and cause of each fault.
+
+    Unless it is `for_planning`, a network needs no budget or priors, and its history is read only
+    where nothing else names the nodes.
+    """
     problems = Problems()
     document = read_document(Path(path), problems)
     file = validate(NetworkFile, document, problems)
-    check_sections(file, document, problems)
+    check_sections(file, document, problems, for_planning)
     roster = _listed_nodes(file, document)
     history = None
-    if file.history:
+    if file.history and (for_planning or not roster.entries):
         from sensorplan.network.history import load_history
 
         history, roster = load_history(file, document, roster)
-    nodes = roster.build(dict.fromkeys(history.ids) if history else None, problems)
+    nodes = roster.build(dict.fromkeys(history.ids) if history else (), for_planning)
     check_nodes(file, document, nodes)
     ways = build_travel(file, document, roster, nodes)
-    notes = ways.notes + (history.notes if history else ())
+    notes = roster.notes + ways.notes + (history.notes if history else ())
     if file.travel.model != "star" and any(node.wake for node in nodes):
         nodes = tuple(structs.replace(node, wake=0.0) for node in nodes)
         notes += (f"`wake` is not charged with travel.model {file.travel.model}, only on a star",)
     query, budget = file.query, file.budget
     return LoadedNetwork(
         path=document.path,
+        emulation=_emulation(file, document),
         notes=notes,
         history_section=file.history,
         name=file.name or document.path.stem,
@@ -69,8 +76,19 @@ def _listed_nodes(file: NetworkFile, document: Document) -> Roster:
         return Roster(file.nodes or [], defaults, document, document)
     from sensorplan.network.listing import read_listing
 
-    entries, listing = read_listing(beside(document, file.nodes, "nodes"), file.travel.model)
-    return Roster(entries, defaults, listing, document)
+    listing = read_listing(beside(document, file.nodes, "nodes"), file.travel.model)
+    return Roster(
+        listing.entries, defaults, listing.document, document, listing.geographic, listing.notes
+    )
+
+
+def _emulation(file: NetworkFile, document: Document) -> Emulation:
+    keys = file.emulation.model_dump()
+    try:
+        return Emulation(delay_s=keys.pop("delay"), jitter_s=keys.pop("jitter"), **keys)
+    except ValueError as error:
+        place = document.place("emulation", str(error).split()[0])
+        raise place.error(f"emulation.{error}") from None
 
 
 def _schedule(file: NetworkFile, history: History | None) -> Schedule | None:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
+from runtime.devices.presets import Preset
 from runtime.node.rule import MAX_READINGS
 from runtime.spec import TravelModel
 from sensorplan.network.fields import (
@@ -11,6 +12,7 @@ from sensorplan.network.fields import (
     Chance,
     Choice,
     Costs,
+    Delay,
     Duration,
     Number,
     Position,
@@ -25,6 +27,9 @@ from sensorplan.network.fields import (
 
 PriorKind = Literal["normal", "beta", "dirichlet", "discrete", "states"]
 _TEXT_OR_LIST = Discriminator(lambda given: "<text>" if isinstance(given, str) else "<list>")
+KeyPath = Annotated[
+    Annotated[Text, Tag("<text>")] | Annotated[tuple[Text, ...], Tag("<list>")], _TEXT_OR_LIST
+]
 
 
 class QuerySection(Section):
@@ -114,6 +119,23 @@ class ListenEntry(Section):
     lasts: Duration = Field(alias="for")
 
 
+class DeviceEntry(Section):
+    """An existing MQTT device that stands in for a node. Keys left out come from `defaults`."""
+
+    preset: Choice[Preset] | None = None
+    name: Text | None = Field(None, description="Its name in its own system, if not the id.")
+    topic: Text | None = Field(None, description="Where it publishes.")
+    path: KeyPath | None = Field(None, description="The reading's place in its JSON, such as a.b.")
+    time: KeyPath | None = Field(None, description="The timestamp's place in its JSON.")
+    ask: bool | None = Field(None, description="Whether to request a reading.")
+    request_topic: Text | None = None
+    request_payload: str | None = None
+    reply_topic: Text | None = None
+    reply_path: KeyPath | None = None
+    max_age: Duration | None = Field(None, description="The oldest reading that may be used.")
+    wait: Duration | None = Field(None, description="How long to wait for a requested reading.")
+
+
 class NodeKeys(Section):
     """Keys that a node states for itself, or `defaults` for all."""
 
@@ -127,6 +149,8 @@ class NodeKeys(Section):
     idle: Amount | None = Field(None, description="The energy drawn per day when idle.")
     recharge: Amount | None = Field(None, description="The energy gained per day.")
     listen: ListenEntry | None = None
+    reading_time: Delay | None = Field(None, description="How long one reading takes.")
+    device: DeviceEntry | None = None
 
 
 class NodeEntry(NodeKeys):
@@ -155,6 +179,22 @@ class HistorySection(Section):
     encoding: Text | None = Field(None, description="The files' encoding, if it is not UTF-8.")
 
 
+class EmulationSection(Section):
+    """Faults for `simulate` and `emulate`."""
+
+    loss: Chance = Field(0.0, description="The chance that a frame is lost, each way.")
+    duplicates: Chance = Field(0.0, description="The chance that a frame arrives twice.")
+    corruption: Chance = Field(0.0, description="The chance that a frame is damaged.")
+    delay: Delay = Field(0.0, description="The time that a frame takes.")
+    jitter: Delay = Field(0.0, description="The most that a frame takes beyond the delay.")
+    reboots: Chance = Field(0.0, description="The chance that a node restarts on a frame.")
+    sensor_faults: Chance = Field(0.0, description="The chance that a reading is junk.")
+    dead: tuple[Text, ...] = Field((), description="Nodes that never answer.")
+    drift_ppm: Amount = Field(0.0, description="The largest error of a node's clock.")
+    radio: Text | None = Field(None, description="A radio profile, for metering in joules.")
+    sensor: Text | None = Field(None, description="A sensor profile, for metering in joules.")
+
+
 def _path_alone(given: object) -> object:
     return {"path": given} if isinstance(given, str | list) else given
 
@@ -174,10 +214,11 @@ class NetworkFile(Section):
     name: Text | None = None
     query: QuerySection = Field(default_factory=lambda: QuerySection.model_validate({}))
     schedule: ScheduleSection | None = None
-    budget: BudgetSection
+    budget: BudgetSection = Field(default_factory=lambda: BudgetSection.model_validate({}))
     travel: TravelSection = Field(default_factory=lambda: TravelSection.model_validate({}))
     defaults: NodeKeys | None = None
     nodes: Roster | None = Field(None, description="A list of nodes, or the path of a CSV.")
     history: HistoryEntry | None = None
+    emulation: EmulationSection = Field(default_factory=lambda: EmulationSection.model_validate({}))
     links: Text | None = Field(None, description="The same as travel.links.")
     matrix: Text | None = Field(None, description="The same as travel.matrix.")

@@ -34,7 +34,7 @@ def build_travel(
     elif section.model == "mesh":
         from sensorplan.tables.links import read_links
 
-        links, notes = read_links(beside(document, section.links or file.links, "links"))
+        links, notes = read_links(beside(document, section.links or file.links, "links"), places)
         places = dict.fromkeys(end for link in links for end in link[:2])
         if not any(node.id in places for node in nodes):
             cause = f"the links join {listed(places, 4)}, none of which is a node's id"
@@ -42,7 +42,7 @@ def build_travel(
     elif section.model == "matrix":
         from sensorplan.tables.matrix import read_matrix
 
-        matrix = read_matrix(beside(document, section.matrix or file.matrix, "matrix"))
+        matrix = read_matrix(beside(document, section.matrix or file.matrix, "matrix"), places)
         places = dict.fromkeys(matrix.ids)
         if absent := [node.id for node in nodes if node.id not in places]:
             cause = f"the matrix has no row for {listed(absent)}{suggestion(absent[0], places)}"
