@@ -5,7 +5,17 @@ import sys
 import typer
 
 from runtime.errors import InputError, OperationError
+from sensorplan.commands.ask import ask
+from sensorplan.commands.battery import battery
+from sensorplan.commands.demo import demo
+from sensorplan.commands.deploy import deploy
+from sensorplan.commands.emulate import emulate
+from sensorplan.commands.log import log
+from sensorplan.commands.plan import plan
 from sensorplan.commands.regret import regret
+from sensorplan.commands.run import run
+from sensorplan.commands.station import station
+from sensorplan.commands.status import status
 
 app = typer.Typer(
     help="Find which sensor reads highest on a fraction of the energy of polling every node.",
@@ -14,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (regret,):
+for command in (demo, plan, regret, run, emulate, station, deploy, ask, status, log, battery):
     app.command()(command)
 
 

@@ -11,7 +11,6 @@ from rich.table import Table
 from rich.text import Text
 
 from planner.progress import listening
-from runtime.spec import Question
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
 
@@ -40,14 +39,6 @@ def say_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)
-
-
-def question_in_words(question: Question) -> str:
-    unit = f" ({question.unit})" if question.unit else ""
-    if question.objective == "collect":
-        return f"Which readings give the {question.find} sum{unit}?"
-    who = "node reads" if question.top == 1 else f"{question.top} nodes read"
-    return f"Which {who} {question.find}{unit}?"
 
 
 @contextmanager
