@@ -4,11 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Literal
 
-from runtime.devices.spec import DEFAULT_MAX_AGE_S, DEFAULT_WAIT_S, Device, Request, Source
+from runtime.devices.spec import DEFAULT_WAIT_S, Device, Request, Source
 from runtime.record import require
 
 Preset = Literal["tasmota", "zigbee2mqtt", "esphome"]
 Keys = str | Sequence[str]
+# Zigbee2MQTT has most sensors report on a change, and otherwise only once an hour.
+ZIGBEE_MAX_AGE_S = 4200.0
 
 
 def make_device(
@@ -24,7 +26,7 @@ def make_device(
     request_payload: str | None = None,
     reply_topic: str | None = None,
     reply_path: Keys | None = None,
-    max_age_s: float = DEFAULT_MAX_AGE_S,
+    max_age_s: float | None = None,
     wait_s: float = DEFAULT_WAIT_S,
 ) -> Device:
     """Build a device, or raise ValueError. A key that is given overrides its preset.
@@ -41,12 +43,13 @@ def make_device(
         usual = _PRESETS[preset](name or node_id, keys)
     stamp = usual.source.time if time is None else _keys(time)
     source = Source(topic or usual.source.topic, usual.source.path, stamp)
+    max_age_s = max_age_s or usual.max_age_s
     details = (request_topic, request_payload, reply_topic, reply_path)
     if ask is None:
         # Zigbee2MQTT takes requests for any device, but those on batteries sleep through them.
         ask = preset == "tasmota" or any(detail is not None for detail in details)
     if not ask:
-        return Device(source, None, max_age_s)
+        return Device(source, None, max_age_s, wait_s)
 
     request = usual.request or (Request(request_topic) if request_topic else None)
     if request is None:
@@ -57,9 +60,8 @@ def make_device(
         reply_keys = like.path if reply_path is None else _keys(reply_path)
         reply = Source(reply_topic or like.topic, reply_keys, like.time)
     payload = request.payload if request_payload is None else request_payload
-    return Device(
-        source, Request(request_topic or request.topic, payload, reply, wait_s), max_age_s
-    )
+    request = Request(request_topic or request.topic, payload, reply)
+    return Device(source, request, max_age_s, wait_s)
 
 
 def _keys(path: Keys) -> tuple[str, ...]:
@@ -76,7 +78,7 @@ def _tasmota(name: str, path: tuple[str, ...]) -> Device:
 def _zigbee2mqtt(name: str, path: tuple[str, ...]) -> Device:
     require(path, "zigbee2mqtt needs the path to the reading, such as temperature")
     request = Request(f"zigbee2mqtt/{name}/get", json.dumps({path[0]: ""}))
-    return Device(Source(f"zigbee2mqtt/{name}", path, ("last_seen",)), request)
+    return Device(Source(f"zigbee2mqtt/{name}", path, ("last_seen",)), request, ZIGBEE_MAX_AGE_S)
 
 
 def _esphome(name: str, path: tuple[str, ...]) -> Device:

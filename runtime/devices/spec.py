@@ -30,23 +30,26 @@ class Source(Record, frozen=True):
 
 
 class Request(Record, frozen=True):
-    """Publishing `payload` on `topic` brings a reading within `wait_s`, on `reply` if set."""
+    """Publishing `payload` on `topic` brings a reading, on `reply` if that is set."""
 
     topic: str
     payload: str = ""
     reply: Source | None = None
-    wait_s: Positive = DEFAULT_WAIT_S
 
     def __post_init__(self) -> None:
         check_topic(self.topic)
 
 
 class Device(Record, frozen=True):
-    """A value older than `max_age_s` is unknown. Without a `request` the device only pushes."""
+    """A value older than `max_age_s` is unknown. Without a `request` the device only pushes.
+
+    `wait_s` is the longest wait for a reading: after a request, or after listening has begun.
+    """
 
     source: Source
     request: Request | None = None
     max_age_s: Positive = DEFAULT_MAX_AGE_S
+    wait_s: Positive = DEFAULT_WAIT_S
 
     def __post_init__(self) -> None:
         if self.request:
