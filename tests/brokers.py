@@ -8,6 +8,8 @@ from contextlib import suppress
 
 import pytest
 
+from runtime.links.address import parse_link
+from runtime.links.broker import Broker
 from tests.programs import program
 
 PATIENCE_S = 120
@@ -66,3 +68,23 @@ class Mosquitto:
 def broker(tmp_path):
     with Mosquitto(tmp_path) as mosquitto:
         yield mosquitto
+
+
+class Listener:
+    """A client that keeps every `(topic, payload)` that it hears on the given topics."""
+
+    def __init__(self, url, *topics):
+        self.heard = []
+        self.broker = Broker(parse_link(url))
+        for topic in topics:
+            self.broker.subscribe(topic, lambda at, payload, _: self.heard.append((at, payload)))
+
+    def __enter__(self):
+        self.broker.start()
+        return self
+
+    def __exit__(self, *_):
+        self.broker.close()
+
+    def payloads(self, topic_start=""):
+        return [payload for topic, payload in self.heard if topic.startswith(topic_start)]

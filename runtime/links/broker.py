@@ -170,7 +170,7 @@ class Broker:
 def _tell(listeners: list[Listener], message: MQTTMessage) -> None:
     for listener in listeners:
         try:
-            listener(message.topic, message.payload, bool(message.retain))
+            listener(message.topic, bytes(message.payload), bool(message.retain))
         except Exception:  # It would end paho's thread, and leave the client looking connected.
             log.exception("a message could not be handled")
 

@@ -8,7 +8,7 @@ import secrets
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -81,6 +81,15 @@ class JournalReader:
     def id(self) -> str:
         """The folder's random id, which every order must name."""
         return self.load("id", str) or ""
+
+    def in_use(self) -> bool:
+        """Say whether some process holds the folder's lock."""
+        with closing(sqlite3.connect(self.path.with_name("lock"), 0)) as lock:
+            try:
+                lock.execute("PRAGMA user_version")
+            except sqlite3.OperationalError as error:
+                return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+        return False
 
     def load(self, name: str, kind: type[T]) -> T | None:
         with self._explained():
@@ -204,7 +213,8 @@ class Journal(JournalReader):
         running_s = time.monotonic() - self._running_origin_s
         if self._keep_s is not None:
             self._db.execute(
-                "DELETE FROM entries WHERE id < (SELECT min(id) FROM entries) + ? AND running_s < ?",
+                "DELETE FROM entries "
+                "WHERE id < (SELECT min(id) FROM entries) + ? AND running_s < ?",
                 (PRUNED_AT_ONCE, running_s - self._keep_s),
             )
         insert = "INSERT INTO entries (kind, at_s, running_s, json) VALUES (?, ?, ?, ?)"

@@ -1,0 +1,100 @@
+"""`sensorplan log`: a station's past answers, or its readings, as CSV or JSON."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
+
+import typer
+
+from runtime.errors import InputError
+from sensorplan.commands.options import DEFAULT_KEY_FILE, AsJson, KeyFile
+from sensorplan.commands.station_options import DEFAULT_PLACE, DEFAULT_WAIT, Place, StationId, Wait
+from sensorplan.durations import parse_duration
+
+if TYPE_CHECKING:
+    from runtime.service.orders import ReadLog
+
+
+def log(
+    place: Place = DEFAULT_PLACE,
+    readings: Annotated[
+        bool, typer.Option("--readings", help="List readings, in a form that `history:` reads.")
+    ] = False,
+    last: Annotated[
+        int | None, typer.Option(min=1, max=10**12, metavar="N", help="Only the last N queries.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="From a date (2026-04-01) or an age (7d).")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv or .json file to write.")
+    ] = None,
+    key_file: KeyFile = DEFAULT_KEY_FILE,
+    station: StationId = "",
+    wait: Wait = DEFAULT_WAIT,
+    as_json: AsJson = False,
+) -> None:
+    """Print a station's past answers as CSV or JSON, oldest first."""
+    import io
+    import sys
+
+    from runtime.files import replace_file
+    from runtime.service.orders import ReadLog
+    from sensorplan.operating import reader
+
+    first = ReadLog(last=last, since_s=_moment(since) if since else None)
+    with reader(place, key_file, station, wait) as read:
+        records = _records(read, first)
+        if output is None:
+            _write(sys.stdout, records, readings, as_json)
+        else:
+            text = io.StringIO()
+            _write(text, records, readings, as_json or output.suffix.lower() == ".json")
+            replace_file(output, text.getvalue().encode())
+
+
+def _moment(since: str) -> float:
+    try:
+        return datetime.fromisoformat(since).timestamp()
+    except (ValueError, OverflowError):
+        try:
+            return datetime.now().timestamp() - parse_duration(since)
+        except ValueError:
+            raise InputError(
+                "--since takes a date such as 2026-04-01, or an age such as 7d"
+            ) from None
+
+
+def _records(read: Callable[["ReadLog"], bytes], wanted: "ReadLog") -> Iterator[dict[str, Any]]:
+    """Fetch the first page at once, so that a failure comes before any output."""
+    import msgspec
+
+    from runtime.service.status import PAGE
+
+    def pages(page: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        yield from page
+        while len(page) == PAGE:
+            following = msgspec.structs.replace(wanted, after=page[-1]["id"], last=None)
+            yield from (page := msgspec.json.decode(read(following)))
+
+    return pages(msgspec.json.decode(read(wanted)))
+
+
+def _write(out: TextIO, records: Iterable[dict[str, Any]], readings: bool, as_json: bool) -> None:
+    import msgspec
+
+    from sensorplan.answers import answer_rows, reading_rows
+    from sensorplan.spreadsheet import write_rows
+
+    if not as_json:
+        write_rows(out, (reading_rows if readings else answer_rows)(records))
+        return
+    if readings:
+        rows = reading_rows(records)
+        headings = list(map(str, next(rows)))
+        records = (dict(zip(headings, row, strict=True)) for row in rows)
+    out.write("[")
+    for count, record in enumerate(records):
+        out.write(f"{',' if count else ''}\n{msgspec.json.encode(record).decode()}")
+    out.write("\n]\n")
