@@ -151,6 +151,20 @@ class States(Record, frozen=True, tag="states", tag_field="kind"):
 Prior = Normal | Beta | Dirichlet | Discrete | States
 
 
+def extent(prior: Prior, sds: float = math.inf) -> tuple[float, float]:
+    """Return the lowest and highest true values; for a normal prior, `sds` from the mean."""
+    match prior:
+        case Normal():
+            reach = sds * prior.sd if prior.sd else 0.0
+            return prior.mean - reach, prior.mean + reach
+        case Beta():
+            return 0.0, 1.0
+        case States():
+            rewards = [state.reward for state in prior.states]
+            return min(rewards), max(rewards)
+    return min(prior.values), max(prior.values)
+
+
 @dataclass(frozen=True)
 class Step:
     """A state of a `states` prior together with how a visit got there.

@@ -32,7 +32,7 @@ FINALISTS = 3
 # With this few rows, the search tables the energy left, since a price would misjudge it.
 FEW_ROWS = 13
 # The rules' bytes may cost about this share of the regret.
-ENCODING_LOSS = 0.012
+ENCODING_LOSS = 0.003
 
 
 @dataclass(frozen=True, eq=False)

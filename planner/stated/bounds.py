@@ -15,10 +15,10 @@ import numpy as np
 
 from planner.stated.arms import prior_of
 from planner.stated.chains import Floats
-from planner.stated.extremes import atoms, extent, mean_of_top, true_ramp
+from planner.stated.extremes import atoms, mean_of_top, true_ramp
 from planner.stated.problem import Problem
 from planner.stated.surplus import surplus
-from runtime.priors import Dirichlet, Discrete, States
+from runtime.priors import Dirichlet, Discrete, States, extent
 
 PRICE_RATIO = 1.25
 MAX_ATOMS = 600

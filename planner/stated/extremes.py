@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betainc, ndtr
 
 from planner.stated.chains import Floats, chain_for
-from runtime.priors import Dirichlet, Discrete, Normal, Prior, States
+from runtime.priors import Dirichlet, Discrete, Normal, Prior, States, extent
 from runtime.spec import MAX_READINGS, Node
 
 DIRICHLET_DRAWS = 4096
@@ -53,14 +53,6 @@ def atoms(prior: Discrete | States) -> tuple[Floats, Floats]:
         edges = slice(chain.first[u], chain.first[u + 1])
         np.add.at(reach, chain.child[edges], reach[u] * chain.chance[edges])
     return chain.reward[fans == 0], reach[fans == 0]
-
-
-def extent(prior: Prior, sds: float) -> tuple[float, float]:
-    """Return the lowest and highest true values; for a normal prior, `sds` from the mean."""
-    if isinstance(prior, Normal):
-        return prior.mean - sds * prior.sd, prior.mean + sds * prior.sd
-    values = [s.reward for s in prior.states] if isinstance(prior, States) else prior.values  # type: ignore[union-attr]
-    return min(values), max(values)
 
 
 def true_ramp(prior: Prior, levels: Floats) -> Floats:

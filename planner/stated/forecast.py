@@ -16,8 +16,8 @@ from planner.stated.problem import Problem
 from planner.stated.windows import windows_of
 from runtime.draws import Draws
 from runtime.plan import Forecast, Plan
-from runtime.station import Station
 from runtime.stated.rules import StatedRules
+from runtime.station import Station
 
 MAX_ROWS = 256
 MAX_LEVELS = 800

@@ -9,9 +9,9 @@ import numpy as np
 
 from planner.stated.arms import prior_of
 from planner.stated.chains import Chain, Floats, Ints
-from planner.stated.extremes import extent
 from planner.stated.kernels import locate
 from planner.stated.problem import Problem
+from runtime.priors import extent
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,6 @@ from planner.progress import report
 from planner.stated.arms import prior_of
 from planner.stated.assembly import assemble
 from planner.stated.chains import Chain, Floats, Ints, chain_for, learning_depth
-from planner.stated.extremes import extent
 from planner.stated.grids import Span
 from planner.stated.kernels import look_ahead
 from planner.stated.problem import Problem, restate
@@ -23,7 +22,7 @@ from planner.stated.surplus import surplus
 from planner.stated.windows import rules_like
 from planner.travel import Costs
 from runtime.plan import Plan
-from runtime.priors import Normal, States
+from runtime.priors import States, extent
 from runtime.stated.bands import round_down
 from runtime.stated.rules import SKIP, StatedRules, Stop
 
@@ -66,7 +65,7 @@ def has_guarantee(network: Network) -> bool:
     """Whether rewards run from 0 up, as the paper's ratio needs."""
     sign, priors = network.question.sign, [prior_of(node) for node in network.nodes]
     return all(
-        not isinstance(prior, Normal) and min(sign * x for x in extent(prior, 0.0)) >= 0
+        min(sign * x for x in extent(prior)) >= 0
         for prior in priors
     )
 

@@ -13,7 +13,7 @@ from planner.stated.problem import Problem
 from runtime.priors import Normal, States
 from runtime.stated.bands import round_down
 
-COLUMNS = (32, 96)
+COLUMNS = (24, 64)
 EXACT_LEVELS = 96
 ROWS = 16
 EXACT_ROWS = 24

@@ -82,8 +82,7 @@ def rules_like(
             continue
         edges, weight = edges[:, :, 1 : checks + 1], weight[1 : checks + 1]
         pull = prior.weight + counts[1 : checks + 1]
-        closed = edges[0, :, -1][edges[1, :, -1] == 0]
-        middle = round(float(closed.mean() if len(closed) else edges[0, :, -1].mean()), 2)
+        middle = round(float(np.average(edges[0, :, -1], weights=1.001 - edges[1, :, -1])), 2)
         drafts.append(Draft(limit, middle, False, _fit(edges, weight, pull, middle)))
         if levels is not None:
             drafts.append(Draft(limit, floor, True, _fit(edges, weight, pull, levels[cell])))
@@ -92,7 +91,7 @@ def rules_like(
     sizes = [np.abs(d.knots[np.isfinite(d.knots)]).max(initial=0.0) for d in drafts]
     size = float(np.median([s for s in sizes if s] or [1.0]))
     lean = prior.weight * max(abs(prior.mean - draft.anchor) for draft in drafts) if prior.sd else 0
-    unit = float(f"{max(size / (20 if chain.width else 40), lean / 8000, 1e-6):.2g}")
+    unit = float(f"{max(size / 100, lean / 8000, 1e-6):.2g}")
     return list(dict.fromkeys(_quantise(draft, unit) for draft in drafts)), unit
 
 
@@ -111,13 +110,15 @@ def _basis(last: int) -> Floats:
     return shares
 
 
-_SMOOTH = 1e-9 * np.diff(np.eye(KNOTS), axis=0).T @ np.diff(np.eye(KNOTS), axis=0)
+_SMOOTH = 1e-11 * np.diff(np.eye(KNOTS), axis=0).T @ np.diff(np.eye(KNOTS), axis=0)
 
 
 def _fit(edges: Floats, weight: Floats, pull: Floats, centre: float) -> Floats:
-    """Return `[side, knot]` by least squares, each check weighted by how often it reads on."""
-    (position, is_open), basis = edges, _basis(len(weight) - 1)
-    weighted = basis.T * (weight * (1 - 0.9 * is_open))[:, None]
+    """Return `[side, knot]` by least squares, each check weighted by what is at stake there."""
+    (position, is_open, stake), basis = edges, _basis(len(weight) - 1)
+    stake = stake / pull**2
+    stake = stake / (stake.max(axis=1, keepdims=True) + 1e-300) + 1e-4 * weight + 1e-6
+    weighted = basis.T * stake[:, None]
     evidence = ((position - centre) * pull)[:, :, None]
     knots: Floats = np.linalg.solve(weighted @ basis + _SMOOTH, weighted @ evidence)[:, :, 0]
     return np.where(is_open.all(axis=1, keepdims=True), [[-np.inf], [np.inf]], knots)
@@ -133,14 +134,15 @@ def _quantise(draft: Draft, unit: float) -> BandRule:
 def _hull(chain: Chain, advantage: Floats) -> tuple[Floats, Floats, Floats]:
     """Find, layer by layer, the window of rewards in which the optimum reads on.
 
-    Return `[position or is-open, side, layer]`, each layer's chance of reading on, and each state's.
+    Return `[position, is-open or stake, side, layer]`, each layer's chance of reading on, and each
+    state's. An edge's stake is how fast value is lost by moving it.
     """
     states, layers = len(advantage), chain.layer[-1] + 1
     shut, reach, go = np.empty(states), np.empty(states), np.empty(states)
     for u in range(states):
         shut[u] = -np.inf if advantage[u] > 0 else np.inf
     flow(chain, np.arange(states), shut, -shut, reach, go)
-    edges, weight = np.zeros((2, 2, layers)), np.zeros(layers)
+    edges, weight = np.zeros((3, 2, layers)), np.zeros(layers)
     inner, outer = np.full((2, layers), -1), np.full((2, layers), -1)
     reward = chain.reward
     for side in range(2):
@@ -165,4 +167,6 @@ def _hull(chain: Chain, advantage: Floats) -> tuple[Floats, Floats, Floats]:
             else:
                 part = advantage[last] / (advantage[last] - advantage[near]) if chain.width else 0.5
                 edges[0, side, k] = reward[last] + part * (reward[near] - reward[last])
+                slope = min(1.0, advantage[last] - advantage[near]) / (reward[near] - reward[last]) ** 2
+                edges[2, side, k] = (reach[last] + reach[near]) * slope
     return edges, weight, go

@@ -3,7 +3,7 @@
 import math
 
 from runtime.node.rule import Report, from_steps
-from runtime.priors import Beta, Dirichlet, Discrete, Normal, States
+from runtime.priors import Beta, Dirichlet, Normal, States, extent
 from runtime.spec import Node
 
 # Chance passes this many standard deviations about twice in a billion visits.
@@ -22,16 +22,7 @@ class Posterior:
         self.sd = prior.sd
         self.weight = 0.0 if isinstance(prior, States) else prior.weight
         self._spreads = prior.spreads() if isinstance(prior, States) else []
-        match prior:
-            case Normal():
-                self.low, self.high = -math.inf, math.inf
-            case Beta():
-                self.low, self.high = 0.0, 1.0
-            case Dirichlet() | Discrete():
-                self.low, self.high = min(prior.values), max(prior.values)
-            case States():
-                rewards = [state.reward for state in prior.states]
-                self.low, self.high = min(rewards), max(rewards)
+        self.low, self.high = extent(prior)
 
     def after(self, report: Report) -> tuple[float, float]:
         """Return the estimate and its standard deviation, given at least one reading."""
