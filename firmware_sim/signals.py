@@ -13,10 +13,14 @@ class Signals(Protocol):
 
 
 class Replay:
-    """`values[row, node]` is NaN where nothing was logged. After the last row comes the first."""
+    """`values[row, node]` is NaN where nothing was logged. After the last row comes the first.
 
-    def __init__(self, values: Floats) -> None:
+    `truths` differs from `values` where a logged reading is a sensor's fault.
+    """
+
+    def __init__(self, values: Floats, truths: Floats | None = None) -> None:
         self.values = values
+        self._truths = values if truths is None else truths
 
     def run(self, number: int) -> tuple[Floats, Callable[[int], float | None]]:
         row = self.values[number % len(self.values)]
@@ -25,4 +29,4 @@ class Replay:
             value: float = row.item(node)
             return None if math.isnan(value) else value
 
-        return row, read
+        return self._truths[number % len(self.values)], read

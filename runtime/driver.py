@@ -53,6 +53,13 @@ class Outcome:
     upkeep: float
 
 
+def cut_short(answer: Answer) -> Answer:
+    """Mark the answer of a query that ended before its plan was done."""
+    if any(visit.count for visit in answer.visits):
+        return replace(answer, status="degraded")
+    return replace(answer, status="no_data", chosen=(), estimates=(), runner_up=None)
+
+
 class Driver:
     def __init__(
         self,
@@ -80,11 +87,10 @@ class Driver:
             self._sleepers.set_clock(query.at)
         caller.begin()
         self._hooks.reserve(query)
-        while self._link.now() < until_s and not self._hooks.stopping():
-            visit = query.next_visit()
-            if visit is None or not self._visit(query, visit, until_s):
-                break
+        complete = self._run(query, until_s)
         answer = self.station.finish(query)
+        if not complete:
+            answer = cut_short(answer)
         clashes = tuple(sorted(caller.clashes))
         if clashes and answer.status == "ok":
             answer = replace(answer, status="degraded")
@@ -104,6 +110,16 @@ class Driver:
         if self._sleepers.offsets:
             self._sleepers.set_clock(at or datetime.now(UTC))
             self._sleepers.tend(self._link.now() + seconds)
+
+    def _run(self, query: Query, until_s: float) -> bool:
+        """Make the query's visits, and say whether there was time for them all."""
+        while self._link.now() < until_s and not self._hooks.stopping():
+            visit = query.next_visit()
+            if visit is None:
+                return True
+            if not self._visit(query, visit, until_s):
+                break
+        return False
 
     def _visit(self, query: Query, visit: Visit, until_s: float) -> bool:
         """Open and close one visit, and say whether the query can go on."""

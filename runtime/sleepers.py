@@ -6,7 +6,7 @@ sets its period to match. Times here are Unix seconds, mapped onto the link's cl
 """
 
 import math
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from runtime.caller import Call, Caller
@@ -41,15 +41,16 @@ class Sleepers:
         self._nodes = station.plan.nodes
         self._index = {self._nodes[index].id: index for index in self.offsets}
         self._epoch_s: float | None = None
-        self._midnight_s = 0.0
+        self._beat_s = 0.0
         self._searches: dict[int, float] = {}
 
     def set_clock(self, at: datetime) -> None:
         """Say what time it is. If the wall clock has jumped, the windows stay where they were."""
         plan = self._station.plan
         zone = ZoneInfo(plan.schedule.timezone if plan.schedule else plan.timezone)
-        midnight = at.astimezone(zone).replace(hour=0, minute=0, second=0, microsecond=0)
-        self._midnight_s = midnight.timestamp()
+        offset = at.astimezone(zone).utcoffset() or timedelta()
+        between_s = plan.schedule and plan.schedule.between_s
+        self._beat_s = (between_s[0] if between_s else 0.0) - offset.total_seconds()
         epoch_s = at.timestamp() - self._caller.link.now()
         jump_s = 0.0 if self._epoch_s is None else epoch_s - self._epoch_s
         if self._epoch_s is None or abs(jump_s) > _CLOCK_JUMP_S:
@@ -219,7 +220,7 @@ class Sleepers:
             pass
 
     def _slot_s(self, index: int) -> float:
-        return self._midnight_s + self.offsets[index]
+        return self._beat_s + self.offsets[index]
 
     def _listen(self, index: int) -> Listen:
         listen = self._nodes[index].listen

@@ -1,6 +1,6 @@
 """Where sleeping nodes' windows fall along a plan's order, and how long a query takes.
 
-Windows repeat from local midnight, as scheduled queries do. Each opens a little after that of the
+Windows keep to the local clock, as scheduled queries do. Each opens a little after that of the
 stop before, so a query that starts on time meets them all in one pass.
 """
 

@@ -10,10 +10,14 @@ from sensorplan.commands.battery import battery
 from sensorplan.commands.demo import demo
 from sensorplan.commands.deploy import deploy
 from sensorplan.commands.emulate import emulate
+from sensorplan.commands.firmware import firmware
 from sensorplan.commands.log import log
+from sensorplan.commands.monitor import monitor
 from sensorplan.commands.plan import plan
+from sensorplan.commands.record import record
 from sensorplan.commands.regret import regret
 from sensorplan.commands.run import run
+from sensorplan.commands.simulate import simulate
 from sensorplan.commands.station import station
 from sensorplan.commands.status import status
 
@@ -24,7 +28,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (demo, plan, regret, run, emulate, station, deploy, ask, status, log, battery):
+for command in (
+    demo,
+    plan,
+    record,
+    monitor,
+    regret,
+    run,
+    simulate,
+    emulate,
+    firmware,
+    station,
+    deploy,
+    ask,
+    status,
+    log,
+    battery,
+):
     app.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""The files that go onto a MicroPython board."""
