@@ -67,6 +67,11 @@ def reading_rows(records: Iterable[AnswerRecord]) -> Iterator[tuple[object, ...]
         yield from ((_time(record), node, mean) for node, (_, mean) in means.items())
 
 
+def event_rows(records: Iterable[dict[str, Any]]) -> Iterator[tuple[object, ...]]:
+    yield ("id", "time", "node", "value")
+    yield from ((event["id"], _time(event), event["node"], event["value"]) for event in records)
+
+
 def _verdict(record: AnswerRecord) -> str:
     if record["status"] == "no_data":
         return "No data"

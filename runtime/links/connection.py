@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+from runtime.devices.devices import Devices
 from runtime.links.address import BrokerAddress, PortAddress
 from runtime.links.broker import Broker
 from runtime.links.mqtt import MqttLink
@@ -21,6 +22,7 @@ class Connection:
 
     link: MqttLink | PortLink
     broker: Broker | None
+    devices: Devices
     timeout_s: float
 
     def wait_until_up(self, stop: threading.Event, wait_s: float = OUTAGE_S) -> bool:
@@ -62,4 +64,4 @@ def connect(
         for part in parts:
             stack.callback(part.close)
             part.start(patient=station is not None)
-        yield Connection(link, broker, address.timeout_s)
+        yield Connection(link, broker, Devices(broker), address.timeout_s)

@@ -7,6 +7,7 @@ the most that it could have spent, once, and leaves an entry that says so.
 """
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -57,10 +58,14 @@ def load_books(journal: JournalReader) -> Books:
 
 
 class Ledger:
-    """`station` is None until a plan is deployed. After a failed call, make a new ledger."""
+    """`station` is None until a plan is deployed. After a failed call, make a new ledger.
 
-    def __init__(self, journal: Journal) -> None:
+    `admit` sees each plan before it is taken up, and refuses it by raising InputError.
+    """
+
+    def __init__(self, journal: Journal, admit: Callable[[Plan], None] = lambda _: None) -> None:
         self.journal = journal
+        self._admit = admit
         self.books = load_books(journal)
         self.progress = journal.load("progress", Progress) or Progress()
         self.station: Station | None = None
@@ -98,17 +103,16 @@ class Ledger:
         """Store what changed between queries."""
         self.journal.commit(self._state())
 
-    def deploy(self, file: bytes) -> bool:
-        """Check a plan and switch to it. Return False if it is the one that already runs."""
+    def deploy(self, file: bytes) -> None:
+        """Check a plan and switch to it, unless it is the one that already runs."""
         plan = parse(file, Plan)
         stored = StoredPlan(digest(plan), time.time(), file)
         if stored.hash == self.plan_hash:
-            return False
+            return
         _rehearse(plan)
         station = self._revive(stored, plan)
         self.journal.push_plan(stored, self._state())
         self.station, self.plan_hash = station, stored.hash
-        return True
 
     def roll_back(self) -> None:
         plans = self.journal.plans(2)
@@ -129,8 +133,10 @@ class Ledger:
         self.save()
 
     def _revive(self, stored: StoredPlan, plan: Plan | None = None) -> Station:
+        plan = plan or parse(stored.file, Plan)
+        self._admit(plan)
         memory = self.journal.load(memory_name(stored.hash), bytes) or b""
-        return Station(plan or parse(stored.file, Plan), self.books.accounts, memory)
+        return Station(plan, self.books.accounts, memory)
 
     def _shift(self) -> float:
         jump_s = self._watch.jump(time.time(), time.monotonic())

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -43,7 +44,9 @@ class Runner:
         self._heading_out = False
         self._noise = 0
         patience = Patience(reply_s=connection.timeout_s, stop_s=stop_wait_s)
-        hooks = Hooks(reserve=reserve, heading=self._head_for, stopping=self._must_end)
+        connection.devices.follow(plan.nodes)
+        device = partial(connection.devices.visit, stopping=self._must_end)
+        hooks = Hooks(reserve, self._head_for, self._must_end, device)
         self._driver = Driver(station, keys, connection.link, contacts, patience, hooks)
 
     def query(self) -> tuple[Outcome, str]:
@@ -52,8 +55,8 @@ class Runner:
         outcome = self._driver.query(datetime.now(self._zone))
         if self._heading_out:
             self._head_for(None)
-        if self._trouble:
-            outcome = replace(outcome, answer=cut_short(outcome.answer))
+        answer = self._connection.devices.dated(outcome.answer)
+        outcome = replace(outcome, answer=cut_short(answer) if self._trouble else answer)
         if isinstance(link := self._connection.link, PortLink):
             outcome = replace(outcome, ignored=outcome.ignored + link.noise - self._noise)
             self._noise = link.noise

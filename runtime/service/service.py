@@ -11,6 +11,7 @@ from functools import partial
 
 import msgspec
 
+from runtime.devices.homeassistant import DEFAULT_PREFIX, Discovery
 from runtime.driver import Patience
 from runtime.errors import InputError, OperationError
 from runtime.keys import Keys
@@ -33,10 +34,14 @@ SETTLE_S = 5.0  # A link that is down for less than this is not worth reporting.
 
 @dataclass(frozen=True)
 class Settings:
-    """`open_requests` lets any message on `PREFIX/ask/NETWORK` start a query, without the key."""
+    """`open_requests` lets any message on `PREFIX/ask/NETWORK` start a query, without the key.
+
+    `home_assistant` is the prefix under which it discovers devices, or None to announce nothing.
+    """
 
     open_requests: bool = False
     stop_wait_s: float = Patience().stop_s
+    home_assistant: str | None = DEFAULT_PREFIX
 
 
 class Service:
@@ -63,6 +68,9 @@ class Service:
         self._trouble: str | None = None
         self._link_up_s = time.monotonic()
         self._sound = True
+        self._discovery = None
+        if connection.broker and settings.home_assistant:
+            self._discovery = Discovery(connection.broker, self._id, settings.home_assistant)
         self._load()
         self._timetable = Timetable(self._ledger.progress.served_s)
 
@@ -78,9 +86,7 @@ class Service:
                     self._step()
                 except Exception as error:  # Unattended, it must outlive a full disk or a bug.
                     self._fail(error)
-            while not self._jobs.empty():
-                if job := self._jobs.get():
-                    job.result.set_exception(OperationError("the station stopped first"))
+            self._refuse_waiting("the station was stopped before it came to the order")
         log.info("stopped")
 
     def _step(self) -> None:
@@ -134,7 +140,7 @@ class Service:
                 if self._stop.is_set():
                     raise
                 self._report(f"an answer is waiting to be stored: {error}")
-                self._pause()
+                self._pause(error)
         self._publish(json)
         self._on_answer(json)
         return json
@@ -181,7 +187,8 @@ class Service:
 
     def _load(self) -> None:
         """Take everything from the journal, dropping whatever was half done."""
-        self._ledger = Ledger(self._journal)
+        devices = self._connection.devices
+        self._ledger = Ledger(self._journal, lambda plan: devices.follow(plan.nodes))
         self._take_up_plan()
         for entry in self._journal.entries("answer", self._journal.before_last("answer", 1)):
             self._publish(numbered(*entry))
@@ -204,6 +211,8 @@ class Service:
             lambda query: ledger.reserve(query.at),
         )
         self._has_sleepers = any(node.listen for node in station.plan.nodes)
+        if self._discovery:
+            self._discovery.announce(station.plan)
         if self._sound:
             log.info("plan %.12s for %s", ledger.plan_hash, station.plan.name)
 
@@ -238,11 +247,7 @@ class Service:
         if not isinstance(error, OperationError):
             log.error("an unexpected failure", exc_info=error)
         self._report(f"no query can run: {error}")
-        self._pause()
-        if isinstance(error, OperationError):
-            with suppress(queue.Empty):
-                while job := self._jobs.get_nowait():
-                    job.result.set_exception(error)
+        self._pause(error)
 
     def _report(self, trouble: str) -> None:
         """Say once what is wrong, in the log, on the broker and to `status`."""
@@ -258,10 +263,17 @@ class Service:
         with suppress(OperationError):
             self._journal.commit({"trouble": trouble})
 
-    def _pause(self) -> None:
+    def _pause(self, error: Exception) -> None:
+        """Wait before trying again, and meanwhile tell those who send orders what is wrong."""
         until_s = time.monotonic() + RETRY_S
         while time.monotonic() < until_s and not self._stop.is_set():
             time.sleep(TICK_S)
+            self._refuse_waiting(f"the station can change nothing now: {error}")
+
+    def _refuse_waiting(self, reason: str) -> None:
+        while not self._jobs.empty():
+            if job := self._jobs.get():
+                job.result.set_exception(OperationError(reason))
 
 
 class _Named(msgspec.Struct):

@@ -21,8 +21,10 @@ def log(
     readings: Annotated[
         bool, typer.Option("--readings", help="List readings, in a form that `history:` reads.")
     ] = False,
+    events: Annotated[bool, typer.Option("--events", help="List a monitor's events.")] = False,
     last: Annotated[
-        int | None, typer.Option(min=1, max=10**12, metavar="N", help="Only the last N queries.")
+        int | None,
+        typer.Option(min=1, max=10**12, metavar="N", help="Only the last N queries or events."),
     ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="WHEN", help="From a date (2026-04-01) or an age (7d).")
@@ -41,17 +43,24 @@ def log(
 
     from runtime.files import replace_file
     from runtime.service.orders import ReadLog
+    from sensorplan.answers import answer_rows, event_rows, reading_rows
     from sensorplan.operating import reader
+    from sensorplan.spreadsheet import write_rows
 
-    first = ReadLog(last=last, since_s=_moment(since) if since else None)
+    if readings and events:
+        raise InputError("choose either --readings or --events")
+    rows = reading_rows if readings else event_rows if events else answer_rows
+    first = ReadLog("event" if events else "answer", 0, last, _moment(since) if since else None)
+    as_json = as_json or (output is not None and output.suffix.lower() == ".json")
     with reader(place, key_file, station, wait) as read:
-        records = _records(read, first)
-        if output is None:
-            _write(sys.stdout, records, readings, as_json)
+        records, text = _records(read, first), io.StringIO()
+        out = text if output else sys.stdout
+        if not as_json:
+            write_rows(out, rows(records))
         else:
-            text = io.StringIO()
-            _write(text, records, readings, as_json or output.suffix.lower() == ".json")
-            replace_file(output, text.getvalue().encode())
+            _write_json(out, _as_objects(rows(records)) if readings else records)
+    if output:
+        replace_file(output, text.getvalue().encode())
 
 
 def _moment(since: str) -> float:
@@ -81,19 +90,15 @@ def _records(read: Callable[["ReadLog"], bytes], wanted: "ReadLog") -> Iterator[
     return pages(msgspec.json.decode(read(wanted)))
 
 
-def _write(out: TextIO, records: Iterable[dict[str, Any]], readings: bool, as_json: bool) -> None:
+def _as_objects(rows: Iterator[tuple[object, ...]]) -> Iterator[dict[str, Any]]:
+    headings = list(map(str, next(rows)))
+    return (dict(zip(headings, row, strict=True)) for row in rows)
+
+
+def _write_json(out: TextIO, records: Iterable[dict[str, Any]]) -> None:
+    """Write an array as it comes, one object a line."""
     import msgspec
 
-    from sensorplan.answers import answer_rows, reading_rows
-    from sensorplan.spreadsheet import write_rows
-
-    if not as_json:
-        write_rows(out, (reading_rows if readings else answer_rows)(records))
-        return
-    if readings:
-        rows = reading_rows(records)
-        headings = list(map(str, next(rows)))
-        records = (dict(zip(headings, row, strict=True)) for row in rows)
     out.write("[")
     for count, record in enumerate(records):
         out.write(f"{',' if count else ''}\n{msgspec.json.encode(record).decode()}")

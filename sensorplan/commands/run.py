@@ -22,7 +22,7 @@ def run(
 ) -> None:
     """Run one query on real nodes. It exits with 1 if it got no data."""
     from runtime.errors import OperationError
-    from runtime.keys import load_keys
+    from runtime.keys import Keys, load_keys
     from runtime.links.address import parse_broker, parse_link
     from runtime.links.connection import connect
     from runtime.plan import load_plan
@@ -36,7 +36,8 @@ def run(
 
     addresses = parse_link(link), parse_broker(broker) if broker else None
     stop_wait_s = seconds("--stop-wait", stop_wait)
-    plan, keys = load_plan(plan_file), load_keys(key_file)
+    plan = load_plan(plan_file)
+    keys = Keys.generate() if all(node.device for node in plan.nodes) else load_keys(key_file)
     with stop_signal() as stop, connect(*addresses) as connection:
         if not connection.wait_until_up(stop):
             raise OperationError(connection.link.trouble)

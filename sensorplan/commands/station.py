@@ -36,6 +36,9 @@ def station(
         ),
     ] = False,
     stop_wait: StopWait = DEFAULT_STOP_WAIT,
+    home_assistant: Annotated[
+        str, typer.Option(metavar="PREFIX|off", help="Where Home Assistant looks for devices.")
+    ] = "homeassistant",
     as_json: Annotated[bool, typer.Option("--json", help="Print answers as JSON lines.")] = False,
 ) -> None:
     """Take deployed plans, query on schedule or on request, and publish the answers."""
@@ -43,6 +46,7 @@ def station(
 
     import msgspec
 
+    from runtime.devices.homeassistant import discovery_prefix
     from runtime.keys import load_keys
     from runtime.links.address import parse_broker, parse_link
     from runtime.links.connection import connect
@@ -52,7 +56,8 @@ def station(
     from sensorplan.operating import log_to, stop_signal
 
     addresses = parse_link(link), parse_broker(broker) if broker else None
-    settings = Settings(open_requests, seconds("--stop-wait", stop_wait))
+    stop_wait_s = seconds("--stop-wait", stop_wait)
+    settings = Settings(open_requests, stop_wait_s, discovery_prefix(home_assistant))
     keep_s = seconds("--keep", keep) if keep else None
     keys, results = load_keys(key_file), log_to(sys.stdout, "answers")
 
