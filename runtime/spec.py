@@ -118,6 +118,7 @@ class Travel(Record, frozen=True):
     per_metre: NonNegative = 1.0
     per_packet: NonNegative = 1.0
     relay: bool = False
+    geographic: bool = False
 
     @property
     def is_route(self) -> bool:

@@ -79,7 +79,7 @@ def check_sections(
         refuse(
             key in stated and travel.model not in models,
             key if key in document.root else f"travel.{key}",
-            f"`{key}` has no meaning with travel.model {travel.model}; it is for {', '.join(models)}",
+            f"`{key}` is for travel.model {' or '.join(models)}, not {travel.model}",
         )
     problems.settle()
 

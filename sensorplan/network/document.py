@@ -52,7 +52,7 @@ class Document:
         return Place(self.path, self.trace(keys)[0])
 
     def trace(self, keys: Sequence[Key]) -> tuple[int, list[Key]]:
-        """Follow those of `keys` that are in the file. Return the line reached and the keys used."""
+        """Follow those of `keys` that are in the file. Return the line and the keys used."""
         value: Any = self.root
         line, used = 0, []
         for key in keys:

@@ -29,11 +29,13 @@ class LoadedNetwork(Network):
     history_section: HistorySection | None = None
 
 
-def load_network(path: str | os.PathLike[str], *, for_planning: bool = True) -> LoadedNetwork:
+def load_network(
+    path: str | os.PathLike[str], *, for_planning: bool = True, with_history: bool = False
+) -> LoadedNetwork:
     """Read a network.yaml. Raises InputError with the file, line and cause of each fault.
 
     Unless it is `for_planning`, a network needs no budget or priors, and its history is read only
-    where nothing else names the nodes.
+    `with_history`, or where nothing else names the nodes.
     """
     problems = Problems()
     document = read_document(Path(path), problems)
@@ -41,7 +43,7 @@ def load_network(path: str | os.PathLike[str], *, for_planning: bool = True) -> 
     check_sections(file, document, problems, for_planning)
     roster = _listed_nodes(file, document)
     history = None
-    if file.history and (for_planning or not roster.entries):
+    if file.history and (for_planning or with_history or not roster.entries):
         from sensorplan.network.history import load_history
 
         history, roster = load_history(file, document, roster)

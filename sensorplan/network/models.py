@@ -133,7 +133,7 @@ class DeviceEntry(Section):
     reply_topic: Text | None = None
     reply_path: KeyPath | None = None
     max_age: Duration | None = Field(None, description="The oldest reading that may be used.")
-    wait: Duration | None = Field(None, description="How long to wait for a requested reading.")
+    wait: Duration | None = Field(None, description="For a reading, after a request or connecting.")
 
 
 class NodeKeys(Section):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sensorplan.network.document import Document
-from sensorplan.problems import quoted, suggestion
+from sensorplan.problems import suggestion
 
 
 def resolve(folder: Path, name: str) -> Path:
@@ -16,7 +16,11 @@ def beside(document: Document, name: str | None, key: str) -> Path:
     assert name is not None
     path = resolve(document.path.parent, name)
     if not path.is_file():
-        others = sorted(other.name for other in path.parent.glob("*"))
-        cause = f"{key} names {quoted(path)}, which is not a file{suggestion(path.name, others)}"
-        raise document.place(*([key] if key in document.root else ["travel", key])).error(cause)
+        place = document.place(*([key] if key in document.root else ["travel", key]))
+        raise place.error(no_such_file(key, path))
     return path
+
+
+def no_such_file(key: str, path: Path) -> str:
+    others = sorted(other.name for other in path.parent.glob("*"))
+    return f"`{key}` names {str(path)!r}, but there is no such file{suggestion(path.name, others)}"

@@ -59,10 +59,12 @@ def build_travel(
         start_id = next((n.id for n in nodes if n.at == position and n.id in places), None)
         if start_id is None:
             raise here.error(f"on a {section.model}, travel.start should be an id, not a position")
-    elif position and section.model in ("plane", "globe"):
-        if fault := _position_fault(position, len(nodes[0].at or ()), section.model):
-            raise here.error(f"travel.start {fault}")
+    elif section.model in ("plane", "globe") and (
+        fault := _position_fault(position, len(nodes[0].at or ()), section.model)
+    ):
+        raise here.error(f"travel.start {fault}")
     keys = section.model_dump(include={"model", "returns", "per_metre", "per_packet", "relay"})
+    keys["geographic"] = section.model == "globe" or roster.geographic
     return Ways(Travel(start=position, start_id=start_id, **keys), links, matrix, notes)
 
 

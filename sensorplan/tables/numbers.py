@@ -45,7 +45,7 @@ def is_blank(cell: str) -> bool:
 
 
 def parse_figure(cell: str) -> Figure:
-    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-").replace("’", "'")
+    text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-").replace("\u2019", "'")
     match = _WITH_UNIT.fullmatch(text) if len(text) < 100 else None
     if not match:
         return Figure(math.nan, math.nan)

@@ -1,0 +1,1 @@
+"""Logs of readings, in any common layout, as one `History`."""

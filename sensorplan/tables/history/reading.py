@@ -1,0 +1,173 @@
+"""`read_logs`: any number of log files as one `History`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from planner.network import History
+from planner.progress import report
+from sensorplan.durations import format_duration
+from sensorplan.problems import Place, listed, quoted
+from sensorplan.tables.history.grid import align
+from sensorplan.tables.history.header import Header, read_header
+from sensorplan.tables.history.layout import VALUE_KEYS
+from sensorplan.tables.history.logfile import Log, Series, read_log
+from sensorplan.tables.history.options import MAX_HISTORY_NODES, Options, setting, too_many_nodes
+from sensorplan.tables.history.quantities import quantity_of
+from sensorplan.tables.history.timing import AmbiguousDatesError
+from sensorplan.tables.ids import clean_id, match_ids
+from sensorplan.tables.sheet import key_of
+
+ValidRange = Callable[[str], tuple[float, float] | None]
+_MOST_FILE_NOTES = 12
+
+
+def read_logs(
+    paths: Sequence[Path], options: Options, valid: ValidRange = lambda _: None
+) -> History:
+    """Read the logs. `valid` gives the range outside which a node's readings are dropped."""
+    headers: list[Header] = []
+    for path in paths:
+        headers.append(read_header(path, options, sum(header.cells for header in headers)))
+    logs = _read_each(headers)
+    notes = [note for log in logs for note in log.notes]
+    if len(notes) > _MOST_FILE_NOTES:
+        notes[_MOST_FILE_NOTES:] = [f"and {len(notes) - _MOST_FILE_NOTES} more notes on the files"]
+    here = Place(paths[0])
+    parts = _by_node(logs, options, notes)
+    if len(parts) > MAX_HISTORY_NODES:
+        raise here.error(too_many_nodes(len(parts)))
+    series = _joined(parts, notes)
+    _drop_invalid(series, valid, here, notes)
+    if empty := [name for name, one in series.items() if np.isnan(one.values).all()]:
+        notes.append(f"the history has no readings of {listed(empty)}")
+    if len(empty) == len(series):
+        raise here.error("the history holds no readings" + "".join(f"\n  {n}" for n in notes[:3]))
+    grid = align(list(series.values()), options)
+    if grid.crowded:
+        every = format_duration(grid.step_s)
+        notes.append(
+            f"kept one reading of each node every {every}, which left out {grid.crowded:,}"
+        )
+    timezone = options.timezone or "UTC"
+    return History(tuple(series), grid.times_s, grid.values, grid.step_s, timezone, tuple(notes))
+
+
+def _read_each(headers: Sequence[Header]) -> list[Log]:
+    """A file whose dates are ambiguous takes the order that the others prove."""
+    logs: dict[int, Log] = {}
+    waiting: dict[int, AmbiguousDatesError] = {}
+    for index, header in enumerate(headers):
+        report("Reading the history", index, len(headers))
+        try:
+            logs[index] = read_log(header)
+        except AmbiguousDatesError as error:
+            waiting[index] = error
+    proven = {log.order for log in logs.values()} - {None}
+    for index, ambiguity in waiting.items():
+        if len(proven) != 1:
+            raise ambiguity.args[0]
+        options = replace(headers[index].options, dates=next(iter(proven)))
+        logs[index] = read_log(replace(headers[index], options=options))
+    return [logs[index] for index in range(len(headers))]
+
+
+def _by_node(logs: Sequence[Log], options: Options, notes: list[str]) -> dict[str, list[Series]]:
+    _name_loggers([log for log in logs if log.lone], options)
+    _check_not_loggers([log for log in logs if log.wide and not log.lone])
+    parts: dict[str, list[Series]] = defaultdict(list)
+    for log in logs:
+        names = match_ids(log.series, options.roster or parts)
+        for name, one in log.series.items():
+            if options.keeps(name):
+                parts[names[name]].append(one)
+    if options.only and not parts:
+        raise (
+            logs[0]
+            .header.sheet.place()
+            .error(f"no id matches {listed(options.only)} of history.only")
+        )
+    if not any(name in options.roster for name in parts):
+        return parts
+    if strangers := [name for name in parts if name not in options.roster]:
+        notes.append(f"left out the readings of {listed(strangers)}, which `nodes` does not list")
+    return {name: parts[name] for name in options.roster if name in parts}
+
+
+def _name_loggers(logs: Sequence[Log], options: Options) -> None:
+    """Name a file of one column after the file, unless the heading is the node's own name."""
+    headings = Counter(name for log in logs for name in log.series)
+    paths = [log.header.sheet.source.path for log in logs]
+    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
+    if len(stems) > 1 and len(set(stems)) == 1:
+        stems = [path.resolve().parent.name for path in paths]
+    for log, stem in zip(logs, stems, strict=True):
+        ((heading, one),) = log.series.items()
+        common = options.value or headings[heading] > 1 or key_of(heading) in VALUE_KEYS
+        if heading not in options.roster and (
+            common or quantity_of(heading) or stem in options.roster
+        ):
+            log.series = {clean_id(stem): one}
+
+
+def _check_not_loggers(logs: Sequence[Log]) -> None:
+    """Files with the same columns are parts of one table, unless they disagree over one period."""
+    for first, second in pairwise(logs):
+        if not first.series or first.series.keys() != second.series.keys():
+            continue
+        name = next(iter(first.series))
+        one, other = first.series[name], second.series[name]
+        within = (other.times_s > one.times_s.min()) & (other.times_s < one.times_s.max())
+        within &= ~np.isnan(other.values)
+        repeats = np.isin(other.times_s + 1j * other.values, one.times_s + 1j * one.values)
+        if 2 * within.sum() > len(within) and 2 * repeats[within].sum() < within.sum():
+            cause = (
+                f"it has the columns and period of {first.header.sheet.place()}, but other readings"
+            )
+            mend = (
+                f"if each file is one node, choose a column, as in {setting('value', quoted(name))}"
+            )
+            raise second.header.sheet.place().error(f"{cause}; {mend}")
+
+
+def _joined(parts: dict[str, list[Series]], notes: list[str]) -> dict[str, Series]:
+    """Put each node's readings in order. Of two at one time, the later in the files stands."""
+    joined, clashes = {}, 0
+    for name, own in parts.items():
+        times, values, hold_s = own[0]
+        if len(own) > 1 or (np.diff(times) <= 0).any():
+            times = np.concatenate([one.times_s for one in own])
+            values = np.concatenate([one.values for one in own])
+            order = np.lexsort((~np.isnan(values), times))
+            times, values = times[order], values[order]
+            last = np.append(np.diff(times) > 0, True)[: len(times)]
+            clashes += np.count_nonzero((np.abs(np.diff(values)) > 0) & ~last[:-1])
+            times, values, hold_s = times[last], values[last], max(one.hold_s for one in own)
+        joined[name] = Series(times, values, hold_s)
+    if clashes:
+        cause = f"dropped {clashes:,} reading(s) that a later row gives again with another value"
+        notes.append(f"{cause}; if clocks went back an hour, set history.timezone")
+    return joined
+
+
+def _drop_invalid(
+    series: dict[str, Series], valid: ValidRange, here: Place, notes: list[str]
+) -> None:
+    faults: dict[str, int] = {}
+    total, example = 0, 0.0
+    for name, (_, values, _) in series.items():
+        total += np.count_nonzero(~np.isnan(values))
+        low, high = valid(name) or (-1e30, 1e30)
+        if (outside := (values < low) | (values > high)).any():
+            faults[name], example = int(outside.sum()), float(values[outside][0])
+            values[outside] = np.nan
+    count = sum(faults.values())
+    what = f"{count:,} reading(s) of {listed(faults, 4)}, such as {example:g},"
+    if 2 * count > total:
+        raise here.error(f"{what} are outside `valid`, and that is most of them; check its unit")
+    if faults:
+        notes.append(f"dropped {what} outside `valid`")
