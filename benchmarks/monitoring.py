@@ -9,7 +9,7 @@ from statistics import geometric_mean
 from planner.bandits.experiment import ANYTIME, measure
 from planner.bandits.setting import TABLE_1, TABLE_1_SLOTS, Setting
 from sensorplan import Monitor
-from sensorplan.regrets import read_setting
+from sensorplan.monitoring.regrets import read_setting
 from sensorplan.terminal import say, say_table
 
 PUBLISHED = ("b-kl-ucb", "b-ucb1", "balance-bwk", "pd-bwk")

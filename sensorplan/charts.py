@@ -1,6 +1,5 @@
 """Results as files: line charts in SVG or PNG, and the CSV behind them."""
 
-import csv
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from pathlib import Path
 
 from runtime.errors import InputError
 from runtime.files import replace_file
+from sensorplan.spreadsheet import write_rows
 
 CHART_SUFFIXES = (".svg", ".png")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
@@ -75,14 +74,9 @@ def save_chart(
 
 
 def save_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write a table that is safe to open in a spreadsheet."""
     content = io.StringIO()
-    table = csv.writer(content, lineterminator="\n")
-    for row in (headings, *rows):
-        table.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-            for cell in row
-        )
+    write_rows(content, (headings, *rows))
     replace_file(path, content.getvalue().encode())
 
 

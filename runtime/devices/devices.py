@@ -39,6 +39,7 @@ class Devices:
         self._news = threading.Condition()
         self._query: Query | None = None
         self._used: dict[str, Sample] = {}
+        self._ages_s: dict[str, float] = {}
 
     def follow(self, nodes: Iterable[Node]) -> None:
         """Listen to those of `nodes` that are devices."""
@@ -78,7 +79,7 @@ class Devices:
     def visit(self, query: Query, visit: Visit, stopping: Callable[[], bool] = bool) -> None:
         """Serve and close a visit. No sample is used twice in a query."""
         if query is not self._query:
-            self._query, self._used = query, {}
+            self._query, self._used, self._ages_s = query, {}, {}
         plan, node = query.plan, query.plan.nodes[visit.node]
         device = node.device
         assert device is not None
@@ -91,6 +92,7 @@ class Devices:
             if sample is None:
                 return None
             self._used[node.id] = sample
+            self._ages_s[node.id] = round(time.monotonic() - sample.taken_s, 1)
             return sample.value
 
         report = take_readings(visit.rule, plan.digits, node.valid, read)
@@ -105,13 +107,11 @@ class Devices:
         """Give the estimates of the query just run the age that their devices' values had."""
         if self._query is None or self._query.at != answer.at:
             return answer
-        began_s = time.monotonic() - (time.time() - answer.at.timestamp())
 
         def aged(estimate: Estimate) -> Estimate:
-            sample = self._used.get(estimate.node)
-            if sample is None or estimate.age_s != 0:
+            if estimate.age_s != 0:
                 return estimate
-            return replace(estimate, age_s=round(max(0.0, began_s - sample.taken_s), 3))
+            return replace(estimate, age_s=self._ages_s.get(estimate.node, 0.0))
 
         runner_up = answer.runner_up and aged(answer.runner_up)
         return replace(answer, estimates=tuple(map(aged, answer.estimates)), runner_up=runner_up)

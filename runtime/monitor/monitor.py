@@ -9,15 +9,13 @@ import msgspec
 
 from runtime.errors import InputError
 from runtime.monitor.policies import choose, observe, start
-from runtime.monitor.state import IDLE, NEVER, Arm, left, schedule, set_left
+from runtime.monitor.state import IDLE, NEVER, ROUNDING, Arm, left, schedule, set_left
 from runtime.record import Index, NonNegative, Record
 from runtime.spec import MAX_NODES
 
 NodeId = TypeVar("NodeId", bound=Hashable)
 # Far beyond any reading, and small enough that sums of rewards stay finite.
 LARGEST = 1e150
-# A budget rebuilt from its parts may lack its last bit.
-SLACK = 1e-9
 
 
 class Standing(NamedTuple):
@@ -115,7 +113,7 @@ class Monitor(Generic[NodeId]):
             raise InputError(f"the reward for node {node!r} must be {wanted}, not {reward!r}")
         arm = self._arms[number]
         # A chosen node has been sampled by now, even if its budget was cut in the meantime.
-        if number != self._chosen and left(arm, self.elapsed) < 1 - SLACK:
+        if number != self._chosen and left(arm, self.elapsed) < 1 - ROUNDING:
             raise InputError(f"node {node!r} has no budget for a sample: take choose()'s node")
         self._chosen = IDLE
         observe(self._bandit, arm, number, (float(reward) - self._zero) / self._span)

@@ -15,8 +15,8 @@ from msgspec import Struct
 BEST, B_KL_UCB, B_UCB1, BALANCE_BWK, PD_BWK = range(5)
 IDLE = -1
 NEVER = 1 << 62
-# Eleven slots at 1/11 must buy a sample, though the division may give a hair over eleven.
-ROUNDING_SLOTS = 1e-9
+# 49 slots at 1/49 must buy a sample, though in floats they come to a hair less.
+ROUNDING = 1e-9
 
 
 class Arm(Struct):
@@ -79,7 +79,7 @@ def schedule(arm: Arm) -> None:
     if arm.capacity < 1 or missing > arm.recharge * NEVER:
         arm.ready = NEVER
     elif missing > 0:
-        arm.ready = max(arm.rests_until, math.ceil(missing / arm.recharge - ROUNDING_SLOTS))
+        arm.ready = max(arm.rests_until, math.ceil((missing - ROUNDING) / arm.recharge))
     else:
         arm.ready = arm.rests_until
     arm.stale = True

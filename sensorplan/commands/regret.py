@@ -53,7 +53,7 @@ def regret(
     as_json: AsJson = False,
 ) -> None:
     """Measure how much reward each monitoring policy loses by having to learn the rates."""
-    from sensorplan import regrets
+    from sensorplan.monitoring import regrets
 
     names = [name.strip() for given in policy or () for name in given.split(",")]
     if figures is None:

@@ -1,0 +1,1 @@
+"""The second paper for users: `monitor` and `regret`."""
