@@ -63,7 +63,6 @@ class Cells:
                     na_values={c: [] if c in as_text else _BLANK_SPELLINGS for c in columns},
                     skipinitialspace=True,
                     skip_blank_lines=False,
-                    float_precision="round_trip",
                 )
             except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
                 raise self._malformed(error) from None
