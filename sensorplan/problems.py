@@ -62,8 +62,10 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(map(quoted, names[:most])) + more
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
     """Return "; did you mean ...?" if a known name is close to `word`, or else nothing."""
     folded = {name.casefold(): name for name in islice(known, 5000)}
-    close = get_close_matches(word[:80].casefold(), folded, n=1, cutoff=0.7)
+    word = word[:80].casefold()
+    close = get_close_matches(word, folded, cutoff=likeness)
+    close.sort(key=lambda name: sorted(name) != sorted(word))
     return f"; did you mean {quoted(folded[close[0]])}?" if close else ""

@@ -1,7 +1,6 @@
 """A CSV of nodes, turned into the entries that the YAML would have held."""
 
 import re
-from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +10,9 @@ from sensorplan.network.document import TOO_MANY_NODES, Document, Items, Mapping
 from sensorplan.network.fields import Section
 from sensorplan.network.models import DeviceEntry, NodeEntry, PriorEntry
 from sensorplan.network.validation import validate
-from sensorplan.problems import Problems, listed, quoted
+from sensorplan.problems import Problems, listed, quoted, suggestion
 from sensorplan.tables.ids import clean_id
+from sensorplan.tables.numbers import is_blank
 from sensorplan.tables.pairs import numbers_in
 from sensorplan.tables.sheet import Row, Sheet, Source, key_of, open_sheet
 
@@ -71,7 +71,7 @@ def read_listing(path: Path, travel_model: str) -> Listing:
     for row, parts in zip(rows, cells, strict=True):
         entry = _mapping(row.line, id=clean_id(row.cell(id_column)))
         for keys, texts in parts.items():
-            if any(texts):
+            if not all(map(is_blank, texts)):
                 _put(entry, keys, texts, numbers, row.line)
         nodes.append(entry)
     document = Document(path, _mapping(sheet.header.line, nodes=nodes))
@@ -122,9 +122,9 @@ def _unused(sheet: Sheet, fields: Fields, id_column: int) -> tuple[str, ...]:
     unused = [name for at, name in enumerate(sheet.header.cells) if name and at not in used]
     absent = [name for name, keys in _PATHS.items() if keys not in fields and len(name) > 3]
     for name in unused:
-        if close := get_close_matches(key_of(name), absent, n=1, cutoff=0.75):
-            cause = f"unknown column {quoted(name)}; did you mean {quoted(close[0])}?"
-            raise sheet.place(sheet.header.line).error(f"{cause} If not, rename it")
+        if hint := suggestion(key_of(name), absent, likeness=0.75):
+            cause = f"unknown column {quoted(name)}{hint} If not, rename it"
+            raise sheet.place(sheet.header.line).error(cause)
     return (f"{sheet.place()}: did not use the columns {listed(unused)}",) if unused else ()
 
 

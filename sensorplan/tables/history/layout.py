@@ -1,5 +1,6 @@
 """What each column of a log is for: a node's id, a quantity's name, or readings."""
 
+import math
 from typing import NamedTuple
 
 from sensorplan.problems import listed
@@ -16,6 +17,7 @@ _NODE_KEYS = (
 _QUANTITY_KEYS = ("field", "variable", "parameter", "quantity", "metric", "measurement", "type")
 VALUE_KEYS = ("value", "state", "reading", "val", "measurement", "result")
 _INFLUX_OWN = ("", "result", "table", "_start", "_stop", "_time", "_value", "_field")
+_REMARK_KEYS = ("note", "notes", "comment", "comments", "remarks", "status", "flag", "quality")
 _UNIT_KEYS = ("unit", "units", "unit_of_measurement")
 
 
@@ -41,18 +43,22 @@ def find_layout(header: Header, options: Options) -> Layout:
 
     keys = {at: key_of(headings[at]) for at in free}
     data = header.data
-    worded = [at for at in free if _holds_words([row.cell(at) for row in data[:50]])]
+    words = {at: _share_of_words([row.cell(at) for row in data[:50]]) for at in free}
+    worded = [at for at in free if words[at] > 0.5]
     known = [at for key in _NODE_KEYS for at in free if keys[at] == key]
     labels = named or tuple(at for at in known if not _holds_fractions(header, at))
     quantity = next((at for at in worded if keys[at] in _QUANTITY_KEYS and at not in labels), None)
     unit = next((at for at in worded if keys[at] in _UNIT_KEYS), None)
-    worded = [at for at in worded if at not in (quantity, unit) and keys[at] not in VALUE_KEYS]
-    stamps = [header.stamp(row) for row in data]
-    if not labels and (
-        len(free) - len(worded) <= 1 + (quantity is not None) + (unit is not None)
-        or 2 * len(set(stamps)) <= len(stamps)
-    ):
-        labels = tuple(at for at in worded if all(row.cell(at) for row in data))
+    times_repeat = 2 * len(set(map(header.stamp, data))) <= len(data)
+    if not labels and (times_repeat or len(free) - len(worded) == 1):
+        labels = tuple(
+            at
+            for at in free
+            if words[at] > (0.2 if times_repeat else 0.5)
+            and at not in (quantity, unit)
+            and keys[at] not in (*VALUE_KEYS, *_REMARK_KEYS)
+            and all(row.cell(at) for row in data)
+        )
     if not labels and quantity is not None:
         labels = (quantity,)
     values = tuple(at for at in free if at not in (*labels, quantity, unit))
@@ -62,10 +68,9 @@ def find_layout(header: Header, options: Options) -> Layout:
     return Layout(labels, quantity, unit, values)
 
 
-def _holds_words(cells: list[str]) -> bool:
+def _share_of_words(cells: list[str]) -> float:
     figures = [parse_figure(cell) for cell in cells if not is_blank(cell)]
-    words = [f for f in figures if f.value(".") != f.value(".") or f.unit[:1].isalpha()]
-    return 2 * len(words) > len(figures)
+    return sum(math.isnan(f.value(".")) or f.unit.isalnum() for f in figures) / max(len(figures), 1)
 
 
 def _holds_fractions(header: Header, column: int) -> bool:

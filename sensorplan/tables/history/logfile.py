@@ -192,13 +192,15 @@ class _Reader:
         self._check_times_differ(seconds, [columns[at].values for at in names])
         for at, name in names.items():
             values = columns[at].values
-            self.log.series[name] = Series(seconds, values, self.hold_s)
+            # An empty cell is another column's turn, and does not end a value that is held.
+            rows = ~np.isnan(values) if self.hold_s else slice(None)
+            self.log.series[name] = Series(seconds[rows], values[rows], self.hold_s)
 
     def _check_times_differ(self, seconds: Floats, columns: list[Floats]) -> None:
-        """Many rows to a time mean a long table whose column of ids we took for readings."""
-        if columns and 3 * len(np.unique(seconds)) <= 2 * len(seconds):
-            first = columns[0][~np.isnan(columns[0])], seconds[~np.isnan(columns[0])]
-            if 2 * np.unique(first, axis=1).shape[1] >= 3 * len(np.unique(seconds)):
+        """Many values to a time mean a long table whose column of ids was taken for readings."""
+        times = len(np.unique(seconds))
+        for values in columns if 3 * times <= 2 * len(seconds) else ():
+            if 2 * len(np.unique((seconds + 1j * values)[~np.isnan(values)])) >= 3 * times:
                 mend = f"name the column of node ids, as in {setting('node', 'NAME')}"
                 raise self.here.error(f"many rows have the same time; {mend}")
 

@@ -9,7 +9,7 @@ from sensorplan.tables.history.cells import Cells, Coded
 from sensorplan.tables.history.clock import DateOrderError, Floats, TimeError, localise, wall_times
 from sensorplan.tables.history.header import Header, join_time
 from sensorplan.tables.history.options import Options, setting
-from sensorplan.tables.numbers import parse_figure
+from sensorplan.tables.numbers import is_blank, parse_figure
 from sensorplan.tables.sheet import key_of
 
 _MOST_UNDATED = 0.05
@@ -96,11 +96,7 @@ class Timing:
 
     def _check_repeated_header(self, texts: list[str], index: int) -> None:
         pairs = zip(self.header.headings, texts, strict=False)
-        if any(
-            a.casefold() != b.strip().casefold() and parse_figure(a)[0] != parse_figure(b)[0]
-            for a, b in pairs
-            if a
-        ):
+        if not all(_is_same_heading(heading, text) for heading, text in pairs):
             cause = "a second table with other columns starts here; save each in a file of its own"
             raise self.cells.place(index).error(cause)
 
@@ -119,6 +115,12 @@ class Timing:
                 f"{self.header.sheet.place()}: dropped the last row, which is cut short"
             )
             self._wall[-1] = np.nan
+
+
+def _is_same_heading(heading: str, cell: str) -> bool:
+    """The cell may have been parsed as a number or a blank."""
+    same_number = parse_figure(heading).by_point == parse_figure(cell).by_point
+    return same_number or key_of(heading) == key_of(cell) or (is_blank(heading) and is_blank(cell))
 
 
 def _is_number(text: str) -> bool:
