@@ -13,7 +13,8 @@ Floats = NDArray[np.float64]
 def standard_draws(rows: int) -> Floats:
     """Return `[row, DRAWS]` independent standard normal draws, each row evenly stratified."""
     strata = np.array([NormalDist().inv_cdf((k + 0.5) / DRAWS) for k in range(DRAWS)])
-    return np.random.default_rng(0).permuted(np.tile(strata, (rows, 1)), axis=1)
+    draws = np.tile(strata, (rows, 1))
+    return np.random.default_rng(0).permuted(draws, axis=1, out=draws)
 
 
 def entry_level(scores: Floats, top: int) -> Floats:

@@ -1,12 +1,13 @@
 """The ranking at the end of a query on stated priors, with intervals and chances."""
 
 from collections.abc import Collection, Sequence
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
 
 from runtime.answer import Estimate
-from runtime.draws import BLOCK, Block
+from runtime.draws import BLOCK, Block, Floats
 from runtime.plan import Plan
 from runtime.ranking import DRAWS, NINETY_PERCENT, chance_of_top, entry_level, standard_draws
 from runtime.stated.posterior import Posterior
@@ -26,11 +27,14 @@ class Standings:
         spare = list(islice((i for i in self.by_prior if i not in on_tour), top + 1))
         self._row = {node: row for row, node in enumerate([*plan.tour, *spare])}
         priors = [node.prior for node in plan.nodes if node.prior]
-        draws = sign * np.vstack([Block(priors, 0, k).truths for k in range(DRAWS // BLOCK)]).T
-        crowd = np.sort(np.delete(draws, list(self._row), axis=0), axis=0)[-top:]
-        self._draws = np.vstack([draws[list(self._row)], crowd])
+        kept = list(self._row)
+        self._draws = np.empty((min(len(priors), len(kept) + top), DRAWS))
+        for k in range(DRAWS // BLOCK):  # A block at a time, since a station has little memory.
+            draws = sign * Block(priors, 0, k).truths.T
+            crowd = np.sort(np.delete(draws, kept, axis=0), axis=0)[-top:]
+            self._draws[:, k * BLOCK : (k + 1) * BLOCK] = np.vstack([draws[kept], crowd])
         self._noise = standard_draws(len(plan.tour))
-        self._intervals = np.quantile(sign * self._draws, [0.05, 0.95], axis=1).T.tolist()
+        self._interval = cache(partial(_interval, self._draws, sign))
 
     def best(self, found: Found, silent: Collection[int], count: int) -> list[int]:
         """Return the `count` best nodes by estimate, read or not."""
@@ -44,9 +48,10 @@ class Standings:
     ) -> tuple[tuple[Estimate, ...], float | None]:
         """Return these nodes' estimates, and the chance that any node is past the alarm level."""
         draws, question = self._draws.copy(), self._plan.question
-        if found:
-            rows = [self._row[node] for node in found]
-            moments = np.array(list(found.values()))
+        read = iter(found.items())
+        while batch := dict(islice(read, BLOCK)):
+            rows = [self._row[node] for node in batch]
+            moments = np.array(list(batch.values()))
             draws[rows] = self._sign * moments[:, :1] + moments[:, 1:] * self._noise[rows]
         level = entry_level(draws, question.top)
         estimates = []
@@ -63,10 +68,15 @@ class Standings:
                 high = max(value, min(posterior.high, value + NINETY_PERCENT * sd))
                 estimate = Estimate(name, value, low, high, chance, "read", 0.0, node in flagged)
             else:
-                low, high = self._intervals[row]
+                low, high = self._interval(row)
                 estimate = Estimate(name, posterior.mean, low, high, chance, "inferred", None)
             estimates.append(estimate)
         if question.alarm is None:
             return tuple(estimates), None
         past = draws.max(axis=0) > self._sign * question.alarm
         return tuple(estimates), round(float(past.mean()), 2)
+
+
+def _interval(draws: Floats, sign: int, row: int) -> tuple[float, float]:
+    low, high = np.quantile(sign * draws[row], [0.05, 0.95]).tolist()
+    return low, high
