@@ -37,7 +37,7 @@ class Mesh:
             raise InputError(
                 f"no node can be reached from the mesh's station {self._radios[0]!r}: each hop"
                 " needs a delivery above 0 in both directions, for the acknowledgement."
-                " Check travel.start, and list each link both ways"
+                " Check travel.start and the links that name it"
             )
         self._rows: dict[int, Floats] = {}
 
@@ -82,13 +82,9 @@ def _deliveries(network: Network) -> tuple[dict[tuple[str, str], float], tuple[s
             f"the mesh's best link delivers only {best:.2%} of its packets, so nothing would get"
             " through. Delivery is a share from 0 to 1: was it divided by 100 once too often?"
         )
-    lone = sum((b, a) not in rates for a, b in rates)
-    if not lone:
-        return rates, ()
-    if lone == len(rates):
-        mirrored = {(b, a): delivery for (a, b), delivery in rates.items()}
-        return rates | mirrored, ("Each link is listed once, so its delivery holds both ways.",)
-    return rates, (
-        f"{lone} of the {len(rates)} links are listed one way only. They carry no"
-        " acknowledgement, so no route uses them.",
+    mirrored = {(b, a): delivery for (a, b), delivery in rates.items() if (b, a) not in rates}
+    note = (
+        f"{len(mirrored):,} of the {len(rates):,} links are listed one way only, and are taken to"
+        " deliver as well the other way. List a delivery of 0 for a way that does not work."
     )
+    return rates | mirrored, (note,) if mirrored else ()
