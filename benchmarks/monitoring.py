@@ -1,15 +1,21 @@
-"""The monitor's regret, its tail and its speed. Run as `python -m benchmarks.monitoring`."""
+"""The monitor's regret, its tail and its speed. `python -m benchmarks.monitoring [DATA_DIR]`"""
 
 import random
+import sys
 import time
 from dataclasses import replace
 from fractions import Fraction
-from statistics import geometric_mean
+from pathlib import Path
+from statistics import geometric_mean, mean
+
+import numpy as np
 
 from planner.bandits.experiment import ANYTIME, measure
 from planner.bandits.setting import TABLE_1, TABLE_1_SLOTS, Setting
+from runtime.monitor.watch import rest_after
 from sensorplan import Monitor
 from sensorplan.monitoring.regrets import read_setting
+from sensorplan.network.history import read_history
 from sensorplan.terminal import say, say_table
 
 PUBLISHED = ("b-kl-ucb", "b-ucb1", "balance-bwk", "pd-bwk")
@@ -41,20 +47,24 @@ HARD = {
 TABLE_RUNS = 1000
 TAIL_RUNS = 2000
 RANDOM_INSTANCES = 60
+# 1 where high readings are the events, and -1 where low ones are.
+DATA_SETS = {"beijing-pm25": 1, "germany-pm10": 1, "intel-lab": 1, "molene": -1}
+EVENT_SHARES = (0.25, 0.1, 0.03)
+REPLAYS = 20
 
 
 def table_1() -> None:
     rows, gains, matches = [], {name: [] for name in OURS}, 0
     for row, (k_star, *expected) in REFERENCE.items():
         found = measure(Setting.uniform(TABLE_1, TABLE_1_SLOTS, *row), runs=TABLE_RUNS)
-        mean = {name: regrets.mean[0] for name, regrets in found.items()}
-        cells = [f"{mean[name]:.0f}" for name in OURS]
+        means = {name: regrets.mean[0] for name, regrets in found.items()}
+        cells = [f"{means[name]:.0f}" for name in OURS]
         for name, regret in zip(PUBLISHED, expected, strict=True):
-            cells.append(f"{mean[name]:.0f} ({regret})")
-            matches += abs(mean[name] - regret) <= max(0.05 * regret, 3 * found[name].error[0])
+            cells.append(f"{means[name]:.0f} ({regret})")
+            matches += abs(means[name] - regret) <= max(0.05 * regret, 3 * found[name].error[0])
         rows.append([f"{row[0]}, {row[1]}", str(k_star), *cells])
         for name in OURS:
-            gains[name].append(mean["b-kl-ucb"] / mean[name])
+            gains[name].append(means["b-kl-ucb"] / means[name])
     say(f"Mean regret on Table 1 over {TABLE_RUNS} runs (reference in brackets)")
     say_table(["Charge, budget", "k*", *OURS, *PUBLISHED], rows)
     say(f"{matches} of {len(PUBLISHED) * len(rows)} within 5% or three standard errors")
@@ -96,6 +106,61 @@ def random_instances() -> None:
         say(f"{name}: geometric mean {geometric_mean(ratios):.2f}, {spread}")
 
 
+def caught_by_policy(events: list[list[float]], name: str, budget: int, seed: int) -> float:
+    """Replay a log, in which NaN is a gap. A silent node is set aside as `monitor` does."""
+    policy, horizon = ("best", None) if name == ANYTIME else (name, len(events))
+    streaks, caught = [0] * len(events[0]), 0.0
+    monitor = Monitor(dict.fromkeys(range(len(streaks)), budget), "sample", policy, horizon, seed)
+    for row in events:
+        if (node := monitor.choose()) is None:
+            continue
+        if np.isnan(row[node]):
+            monitor.skip(node, rest_after(streaks[node]))
+            streaks[node] += 1
+        else:
+            monitor.update(node, row[node])
+            streaks[node], caught = 0, caught + row[node]
+    return caught
+
+
+def caught_in_turn(events: list[list[float]], stays: bool, budget: int, seed: int) -> float:
+    """Take the nodes in turn, passing over gaps for free. With `stays`, an event keeps the turn."""
+    size = len(events[0])
+    order, left, turn, caught = random.Random(seed).sample(range(size), size), [budget] * size, 0, 0
+    for row in events:
+        for _ in order:
+            node = order[turn % size]
+            if left[node] and not np.isnan(row[node]):
+                left[node], caught = left[node] - 1, caught + row[node]
+                turn += not (stays and row[node])
+                break
+            turn += 1
+    return caught
+
+
+def real_data(folder: Path) -> None:
+    players = {name: (caught_by_policy, name) for name in (*OURS, *PUBLISHED)}
+    players |= {"in turn": (caught_in_turn, False), "stay on an event": (caught_in_turn, True)}
+    labels, counts = [], []
+    for name, sign in DATA_SETS.items():
+        values = sign * read_history(folder / name / "readings.csv").values
+        for share in EVENT_SHARES:
+            past = values > np.nanquantile(values, 1 - share)
+            events, budget = np.where(np.isnan(values), np.nan, past).tolist(), len(values) // 4
+            labels.append(f"{name}, {share:.0%}")
+            counts.append(
+                [
+                    mean(replay(events, how, budget, seed) for seed in range(REPLAYS))
+                    for replay, how in players.values()
+                ]
+            )
+    rows = [[label, *(f"{n:.0f}" for n in row)] for label, row in zip(labels, counts, strict=True)]
+    ratios = [geometric_mean(row[0] / row[k] for row in counts) for k in range(len(players))]
+    say(f"\nEvents caught in real logs, mean of {REPLAYS} seeds")
+    last = ["best over it", *(f"{ratio:.2f}" for ratio in ratios)]
+    say_table(["Data, share of events", *players], [*rows, last])
+
+
 def decisions_a_second(policy: str, setting: Setting) -> tuple[float, float]:
     """Time `Monitor` with the drawing of rewards, and an experiment with its oracle."""
     rates, draw = [float(rate) for rate in setting.rates], random.Random(0).random
@@ -132,4 +197,6 @@ if __name__ == "__main__":
     table_1()
     tails()
     random_instances()
+    if len(sys.argv) > 1:
+        real_data(Path(sys.argv[1]))
     speed()

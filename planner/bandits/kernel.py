@@ -13,7 +13,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from planner.compiled import compiled
-from runtime.monitor import divergence, indices, knapsacks, policies, state
+from runtime.monitor import divergence, indices, knapsacks, policies, spells, state
 from runtime.monitor.policies import choose, observe
 from runtime.monitor.state import IDLE, Arm, Bandit
 
@@ -22,7 +22,7 @@ Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 Keys = NDArray[np.uint64]
 ORACLE = -1
-_SHARED = (divergence, indices, knapsacks, policies, state)
+_SHARED = (divergence, indices, knapsacks, policies, spells, state)
 
 
 def as_records(structs: Sequence[Arm] | Sequence[Bandit]) -> Records:

@@ -46,7 +46,7 @@ def choose_by_index(bandit: Bandit, arms: Sequence[Arm]) -> int:
         leader = arms[bandit.leader]
         if leader.ready <= bandit.elapsed and _exceeds(bandit, leader, bandit.rival):
             return bandit.leader
-    return _rank(bandit, arms)
+    return rank(bandit, arms)
 
 
 def _noise(bandit: Bandit) -> float:
@@ -71,7 +71,7 @@ def _exceeds(bandit: Bandit, arm: Arm, value: float) -> bool:
     return evidence < level(bandit, arm, bandit.elapsed)
 
 
-def _rank(bandit: Bandit, arms: Sequence[Arm]) -> int:
+def rank(bandit: Bandit, arms: Sequence[Arm]) -> int:
     """Find the arm with the highest ceiling, and make it the leader if it truly leads."""
     now = bandit.elapsed
     # Only `best` with a horizon ahead has levels that fall with time.

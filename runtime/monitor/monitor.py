@@ -9,13 +9,17 @@ import msgspec
 
 from runtime.errors import InputError
 from runtime.monitor.policies import choose, observe, start
-from runtime.monitor.state import IDLE, NEVER, ROUNDING, Arm, left, schedule, set_left
-from runtime.record import Index, NonNegative, Record
+from runtime.monitor.state import BEST, IDLE, NEVER, ROUNDING, Arm, Bandit, left, schedule, set_left
+from runtime.record import Record
 from runtime.spec import MAX_NODES
 
 NodeId = TypeVar("NodeId", bound=Hashable)
 # Far beyond any reading, and small enough that sums of rewards stay finite.
 LARGEST = 1e150
+# What a memory hands on. The settings are the new monitor's, and the rest is cached.
+_CLOCK = ("elapsed", "random", "time_price")
+_SPELLS = ("pair_products", "pair_noise", "pair_variance", "persistence")
+_LEARNED = ("plays", "total", "spent", "rests_until", "price", "last_reward", "last_slot")
 
 
 class Standing(NamedTuple):
@@ -27,22 +31,11 @@ class Standing(NamedTuple):
     left: float
 
 
-class _Learned(Record, frozen=True, array_like=True):
-    plays: Index
-    total: float
-    spent: NonNegative
-    left: float
-    rests_until: Index
-    price: NonNegative
-
-
 class _Memory(Record, frozen=True):
     version: Literal[1]
     rewards: tuple[float, float, float]
-    elapsed: Index
-    random: Index
-    time_price: NonNegative
-    nodes: dict[str, _Learned]
+    bandit: Bandit
+    arms: dict[str, Arm]
 
 
 class Monitor(Generic[NodeId]):
@@ -146,16 +139,9 @@ class Monitor(Generic[NodeId]):
 
     def memory(self) -> bytes:
         """Return what a new monitor needs in order to carry on. It knows nodes by `str(id)`."""
-        bandit = self._bandit
-        nodes = {
-            str(node): _Learned(
-                arm.plays, arm.total, arm.spent, left(arm, self.elapsed), arm.rests_until, arm.price
-            )
-            for node, arm in zip(self._ids, self._arms, strict=True)
-        }
-        rewards = (self._low, self._high, bandit.noise)
-        memory = _Memory(1, rewards, bandit.elapsed, bandit.random, bandit.time_price, nodes)
-        return msgspec.msgpack.encode(memory)
+        arms = dict(zip(map(str, self._ids), self._arms, strict=True))
+        rewards = (self._low, self._high, self._bandit.noise)
+        return msgspec.msgpack.encode(_Memory(1, rewards, self._bandit, arms))
 
     def _resume(self, content: bytes) -> None:
         try:
@@ -165,14 +151,13 @@ class Monitor(Generic[NodeId]):
         bandit = self._bandit
         if memory.rewards != (self._low, self._high, bandit.noise):
             raise InputError("memory comes from a monitor with other bounds or noise")
-        bandit.elapsed, bandit.random = memory.elapsed, memory.random
-        bandit.time_price = memory.time_price
+        _copy(memory.bandit, bandit, _CLOCK + (_SPELLS if bandit.policy == BEST else ()))
         for node, arm in zip(self._ids, self._arms, strict=True):
             budget = arm.credit
-            if known := memory.nodes.get(str(node)):
-                arm.plays, arm.total, arm.spent = known.plays, known.total, known.spent
-                arm.rests_until, arm.price, budget = known.rests_until, known.price, known.left
-            set_left(arm, memory.elapsed, budget)
+            if known := memory.arms.get(str(node)):
+                _copy(known, arm, _LEARNED)
+                budget = left(known, bandit.elapsed)
+            set_left(arm, bandit.elapsed, budget)
 
     def _number(self, node: NodeId) -> int:
         try:
@@ -189,6 +174,11 @@ class Monitor(Generic[NodeId]):
         for node, amount in given.items():
             amounts[self._number(node)] = _amount(f"the {name} of node {node!r}", amount, most)
         return amounts
+
+
+def _copy(source: object, target: object, fields: tuple[str, ...]) -> None:
+    for name in fields:
+        setattr(target, name, getattr(source, name))
 
 
 def _amount(name: str, value: float, most: float = math.inf) -> float:

@@ -14,6 +14,7 @@ from runtime.monitor.knapsacks import (
     prepare,
     raise_prices,
 )
+from runtime.monitor.spells import choose_in_spells, note_reward
 from runtime.monitor.state import (
     B_KL_UCB,
     B_UCB1,
@@ -69,6 +70,8 @@ def choose(bandit: Bandit, arms: Sequence[Arm]) -> int:
         number = choose_balanced(bandit, arms)
     elif bandit.policy == PD_BWK:
         number = choose_priced(bandit, arms)
+    elif bandit.persistence:
+        number = choose_in_spells(bandit, arms)
     else:
         number = choose_by_index(bandit, arms)
     if number == IDLE:
@@ -80,6 +83,8 @@ def observe(bandit: Bandit, arm: Arm, number: int, reward: float) -> None:
     """Learn from a play of `arm`, which is arm `number`, charge it and end the slot."""
     if bandit.policy == PD_BWK:
         raise_prices(bandit, arm)
+    elif bandit.policy == BEST:
+        note_reward(bandit, arm, reward)
     if number != bandit.leader:
         bandit.lead_until = 0
     record(bandit, arm, reward)

@@ -1,9 +1,8 @@
 """What a monitor knows, and its budgets.
 
-This module, `divergence`, `indices`, `knapsacks` and `policies` hold plain functions that touch
-only the numeric fields of one `Bandit` and a sequence of `Arm`s. `Monitor` runs them as they are.
-The experiments compile them over numpy records with the same fields, so they must stay within
-what numba accepts.
+`policies`, and all that it calls, are plain functions that touch only the numeric fields of one
+`Bandit` and a sequence of `Arm`s. `Monitor` runs them as they are. The experiments compile them
+over numpy records with the same fields, so they must stay within what numba accepts.
 
 In the paper's symbols, `plays` is t_k, `total` is S_k and `elapsed + 1` is n.
 """
@@ -19,11 +18,12 @@ NEVER = 1 << 62
 ROUNDING = 1e-9
 
 
-class Arm(Struct):
+class Arm(Struct, array_like=True):
     """One node. Its budget is counted in charges, and gains `recharge` at the end of each slot.
 
     `ready` is the value of `elapsed` from which it is available. `index` is a policy's cached
     view of it, out of date if `stale`. `share` belongs to Balance-BwK and `price` to PD-BwK.
+    The last reward and its slot are noted for `best` alone.
     """
 
     credit: float
@@ -38,6 +38,8 @@ class Arm(Struct):
     stale: bool = True
     share: float = 0.0
     price: float = 0.0
+    last_reward: float = 0.0
+    last_slot: int = 0
 
 
 class Bandit(Struct):
@@ -45,6 +47,7 @@ class Bandit(Struct):
 
     `horizon` is 0 if unknown, and `noise` is 0 for rewards from 0 to 1. Cached indices hold up to
     `fresh_until`. Before `lead_until`, no available arm but `leader` has an index above `rival`.
+    The `pair_` sums are what `spells` estimates `persistence` from.
     """
 
     policy: int
@@ -61,6 +64,10 @@ class Bandit(Struct):
     radius: float = 0.0
     price_step: float = 0.0
     time_price: float = 0.0
+    pair_products: float = 0.0
+    pair_noise: float = 0.0
+    pair_variance: float = 0.0
+    persistence: float = 0.0
 
 
 def left(arm: Arm, elapsed: int) -> float:

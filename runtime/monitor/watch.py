@@ -150,7 +150,7 @@ class Watch:
             if not tally.streak:
                 cause = "a reading outside `valid`" if report and report.fault else "no reading"
                 log.warning("%s gave %s, and is set aside for a while", node.id, cause)
-            self.monitor.skip(node.id, FIRST_REST << min(tally.streak, REST_DOUBLINGS))
+            self.monitor.skip(node.id, rest_after(tally.streak))
             tally.silences += 1
             tally.streak += 1
         else:
@@ -188,6 +188,11 @@ class Watch:
         self.progress.slots += 1
         self.progress.contacts.counter += COUNTERS_PER_QUERY
         self.save(lost.at_s)
+
+
+def rest_after(streak: int) -> int:
+    """Return for how many slots to set aside a node that had been silent `streak` times before."""
+    return FIRST_REST << min(streak, REST_DOUBLINGS)
 
 
 def _digits_near(level: float) -> int:
