@@ -34,6 +34,10 @@ class Block:
         chunks = [self._chunk(node, k) for k in range(depth // _CHUNK + 1)]
         return np.hstack(chunks)[:, :depth]
 
+    def forget(self) -> None:
+        """Free the readings drawn so far. They come out the same if asked for again."""
+        self._chunks.clear()
+
     def sensor(self, run: int) -> Callable[[int], float]:
         """Return a function that gives a node's readings in one run, one after another."""
         taken: dict[int, int] = {}
