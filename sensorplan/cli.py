@@ -11,12 +11,14 @@ from sensorplan.commands.demo import demo
 from sensorplan.commands.deploy import deploy
 from sensorplan.commands.emulate import emulate
 from sensorplan.commands.firmware import firmware
+from sensorplan.commands.init import init
 from sensorplan.commands.log import log
 from sensorplan.commands.monitor import monitor
 from sensorplan.commands.plan import plan
 from sensorplan.commands.record import record
 from sensorplan.commands.regret import regret
 from sensorplan.commands.run import run
+from sensorplan.commands.schema import schema
 from sensorplan.commands.simulate import simulate
 from sensorplan.commands.station import station
 from sensorplan.commands.status import status
@@ -30,6 +32,7 @@ app = typer.Typer(
 
 for command in (
     demo,
+    init,
     plan,
     record,
     monitor,
@@ -44,6 +47,7 @@ for command in (
     status,
     log,
     battery,
+    schema,
 ):
     app.command()(command)
 

@@ -166,6 +166,7 @@ class _Builder:
         mapping = Mapping()
         lines = mapping.lines = {}
         while type(event := self.event()) is not MappingEndEvent:
+            line = event.start_mark.line + 1
             if type(event) is not ScalarEvent:
                 raise self.place(event).error("a key should be plain text")
             key = event.value
@@ -173,7 +174,7 @@ class _Builder:
             if key in lines:
                 cause = f"the key {quoted(key)} is repeated from line {lines[key]}; keep one"
                 self.problems.add(self.place(event), cause)
-            lines[key] = event.start_mark.line + 1
+            lines[key] = line
             mapping[key] = self.value(self.event(), depth + 1, key)
         if "<<" in mapping:
             self.merge(mapping)

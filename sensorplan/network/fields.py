@@ -59,12 +59,20 @@ def _time_of_day(given: object) -> float:
     raise ValueError("should be a time on the 24-hour clock, such as 20:00")
 
 
-def check_timezone(name: str) -> str:
+def _timezone(name: str) -> str:
     try:
         zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         hint = suggestion(name, sorted(zoneinfo.available_timezones()))
         raise ValueError(f"should be a time zone's name, such as Europe/Paris{hint}") from None
+    return name
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError("should be a text encoding, such as cp1252 or utf-16") from None
     return name
 
 
@@ -82,7 +90,7 @@ def _rising(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
-def lowered(given: object) -> object:
+def _lowered(given: object) -> object:
     return given.lower() if isinstance(given, str) else given
 
 
@@ -99,7 +107,8 @@ Text = Annotated[
 Duration = Annotated[float, BeforeValidator(_duration), WithJsonSchema({"type": "string"})]
 Delay = Annotated[float, BeforeValidator(_delay), WithJsonSchema({"type": ["string", "number"]})]
 TimeOfDay = Annotated[float, BeforeValidator(_time_of_day), WithJsonSchema({"type": "string"})]
-Timezone = Annotated[str, AfterValidator(check_timezone)]
+Timezone = Annotated[str, AfterValidator(_timezone)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
 Position = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 Range = Annotated[tuple[Number, Number], AfterValidator(_rising)]
 Costs = Annotated[
@@ -112,4 +121,4 @@ Texts = Annotated[
     Field(min_length=1),
     BeforeValidator(_as_list, json_schema_input_type=Text | list[Text]),
 ]
-Choice = Annotated[T, BeforeValidator(lowered)]
+Choice = Annotated[T, BeforeValidator(_lowered)]

@@ -13,7 +13,6 @@ from sensorplan.network.document import Document
 from sensorplan.network.models import HistorySection, NetworkFile, NodeEntry
 from sensorplan.network.paths import no_such_file, resolve
 from sensorplan.network.roster import Roster
-from sensorplan.problems import quoted
 from sensorplan.tables.history.options import MAX_HISTORY_NODES, Options, too_many_nodes
 from sensorplan.tables.history.reading import read_logs
 
@@ -35,7 +34,7 @@ def load_history(file: NetworkFile, document: Document, roster: Roster) -> tuple
     for index, pattern in enumerate(file.history.path):
         found = [path for path in find_logs(folder, pattern) if path not in tables]
         if not found:
-            cause = no_such_file("history", resolve(folder, pattern))
+            cause = no_such_file("the history", resolve(folder, pattern))
             raise document.place("history", "path", index).error(cause)
         paths += found
     ranges = {entry.id: entry.valid for entry in roster.entries}
@@ -56,9 +55,7 @@ def load_history(file: NetworkFile, document: Document, roster: Roster) -> tuple
 
 def read_history(path: str | os.PathLike[str], network: "LoadedNetwork | None" = None) -> History:
     """Read logs to replay, with the network's options and under its ids. Faults are kept in."""
-    paths = find_logs(Path(), str(path))
-    if not paths:
-        raise InputError(f"there is no file {quoted(path)}")
+    paths = logs_named(str(path))
     if network is None:
         return read_logs(paths, Options())
     options = options_of(network.history_section, roster=dict.fromkeys(n.id for n in network.nodes))
@@ -66,6 +63,13 @@ def read_history(path: str | os.PathLike[str], network: "LoadedNetwork | None" =
         timezone = options.timezone or network.schedule.timezone
         options = replace(options, timezone=timezone, schedule_s=network.schedule.every_s)
     return read_logs(paths, options)
+
+
+def logs_named(pattern: str) -> list[Path]:
+    """Return the logs that a command's argument names."""
+    if paths := find_logs(Path(), pattern):
+        return paths
+    raise InputError(no_such_file("the log", resolve(Path(), pattern)))
 
 
 def find_logs(folder: Path, pattern: str) -> list[Path]:

@@ -14,6 +14,7 @@ from sensorplan.network.fields import (
     Costs,
     Delay,
     Duration,
+    Encoding,
     Number,
     Position,
     Range,
@@ -176,7 +177,7 @@ class HistorySection(Section):
     every: Duration | None = Field(None, description="Put readings on rows this far apart.")
     hold: Duration | None = Field(None, description="How long a value stands until the next.")
     missing: Texts | None = Field(None, description="Cells that mean no reading, such as -9999.")
-    encoding: Text | None = Field(None, description="The files' encoding, if it is not UTF-8.")
+    encoding: Encoding | None = Field(None, description="The files' encoding, if it is not UTF-8.")
 
 
 class EmulationSection(Section):

@@ -17,10 +17,10 @@ def beside(document: Document, name: str | None, key: str) -> Path:
     path = resolve(document.path.parent, name)
     if not path.is_file():
         place = document.place(*([key] if key in document.root else ["travel", key]))
-        raise place.error(no_such_file(key, path))
+        raise place.error(no_such_file(f"the {key} file", path))
     return path
 
 
-def no_such_file(key: str, path: Path) -> str:
+def no_such_file(what: str, path: Path) -> str:
     others = sorted(other.name for other in path.parent.glob("*"))
-    return f"`{key}` names {str(path)!r}, but there is no such file{suggestion(path.name, others)}"
+    return f"{what} {str(path)!r} is not there{suggestion(path.name, others)}"

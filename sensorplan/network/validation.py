@@ -53,7 +53,7 @@ def _is_echo(error: ErrorDetails, errors: list[ErrorDetails], model: type[BaseMo
     """Whether another error says it better: a list is short for a bad entry, or a key misspelt."""
     *parent, key = error["loc"]
     if error["type"] == "too_short":
-        return len(error["input"]) >= error["ctx"]["min_length"]
+        return bool(len(error["input"]) >= error["ctx"]["min_length"])
     if error["type"] != "missing" or not isinstance(error["input"], dict):
         return False
     strangers = error["input"].keys() - _fields_at(model, parent).keys()

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Collection, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,7 @@ class Cells:
         columns = range(width + 1 + _most_trailing(sheet))
         if sheet.separator != "," or options.decimal == ",":
             as_text = columns
+        blanks: dict[Any, list[str]] = {c: _BLANK_SPELLINGS for c in columns if c not in as_text}
         with sheet.body() as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -60,7 +61,7 @@ class Cells:
                     index_col=False,
                     dtype=dict.fromkeys(as_text, object),
                     keep_default_na=False,
-                    na_values={c: [] if c in as_text else _BLANK_SPELLINGS for c in columns},
+                    na_values=blanks,
                     skipinitialspace=True,
                     skip_blank_lines=False,
                 )
@@ -100,8 +101,8 @@ class Cells:
                 values = array[rows].astype(np.float64, copy=False)
                 parsed[column] = Numbers(values, np.isinf(values))
             else:
-                codes, distinct = pd.factorize(array[rows], use_na_sentinel=False)
-                coded[column] = Coded(codes, [str(text) for text in distinct])
+                codes, cells = pd.factorize(array[rows], use_na_sentinel=False)
+                coded[column] = Coded(codes, [str(cell) for cell in cells])
         texts = dict.fromkeys(text for column in coded.values() for text in column.texts)
         figures = {text: parse_figure(text) for text in texts}
         mark = self.options.decimal or self._mark(figures, parsed, coded, rows)

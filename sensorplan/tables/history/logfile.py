@@ -246,7 +246,7 @@ class _Reader:
         rows = rows[np.argsort(nodes.codes[rows], kind="stable")]
         sizes = np.bincount(nodes.codes[rows], minlength=len(nodes.texts))
         if np.count_nonzero(sizes) > MAX_HISTORY_NODES and not self.options.roster:
-            raise self.here.error(too_many_nodes(np.count_nonzero(sizes)))
+            raise self.here.error(too_many_nodes(int(np.count_nonzero(sizes))))
         worded = []
         for name, own in zip(nodes.texts, np.split(rows, np.cumsum(sizes)[:-1]), strict=True):
             if junk[own].any() and np.isnan(values[own]).all():
@@ -284,10 +284,9 @@ class _Reader:
 
 
 def _counts(values: Floats) -> bool:
-    steps = np.diff(values)
-    return (
-        len(values) > 0
-        and 2 * np.count_nonzero(np.abs(steps) == 1) >= len(steps)
-        and not np.nansum(values % 1)
-        and len(np.unique(values)) > len(values) / 2
+    """Whether a column mostly goes up or down by one, as row numbers do."""
+    by_one = np.count_nonzero(np.abs(np.diff(values)) == 1)
+    whole = not np.nansum(values % 1)
+    return bool(
+        whole and 2 * by_one >= len(values) - 1 and 2 * len(np.unique(values)) > len(values)
     )

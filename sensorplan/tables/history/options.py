@@ -50,7 +50,8 @@ class Options:
 
 def setting(key: str, value: str) -> str:
     """Spell an option for a message, both as network.yaml and as `init` take it."""
-    return f"`{key}: {value}` under `history` (with init, --{key} {value})"
+    flag = "step" if key == "every" else key
+    return f"`{key}: {value}` under `history` (with init, --{flag} {value})"
 
 
 def too_many_nodes(count: int) -> str:

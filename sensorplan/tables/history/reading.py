@@ -145,7 +145,7 @@ def _joined(parts: dict[str, list[Series]], notes: list[str]) -> dict[str, Serie
             order = np.lexsort((~np.isnan(values), times))
             times, values = times[order], values[order]
             last = np.append(np.diff(times) > 0, True)[: len(times)]
-            clashes += np.count_nonzero((np.abs(np.diff(values)) > 0) & ~last[:-1])
+            clashes += int(np.sum((np.abs(np.diff(values)) > 0) & ~last[:-1]))
             times, values, hold_s = times[last], values[last], max(one.hold_s for one in own)
         joined[name] = Series(times, values, hold_s)
     if clashes:
@@ -160,7 +160,7 @@ def _drop_invalid(
     faults: dict[str, int] = {}
     total, example = 0, 0.0
     for name, (_, values, _) in series.items():
-        total += np.count_nonzero(~np.isnan(values))
+        total += int(np.sum(~np.isnan(values)))
         low, high = valid(name) or (-1e30, 1e30)
         if (outside := (values < low) | (values > high)).any():
             faults[name], example = int(outside.sum()), float(values[outside][0])

@@ -214,7 +214,7 @@ VALID = BUDGET + NODES
         (VALID + "schedule: {every: 1h, between: [8:00, 8:00]}", "starts and ends at the same"),
         (VALID + "emulation: {radio: wifi}", "line 3: emulation.radio must be one of"),
         (VALID + "emulation: {dead: [c]}", "names 'c', which is not a node"),
-        (BUDGET + "history: log.csv", "no such file; did you mean 'logs.csv'?"),
+        (BUDGET + "history: log.csv", "is not there; did you mean 'logs.csv'?"),
         (BUDGET + "history: {path: logs.csv, date: dmy}", "did you mean 'dates'?"),
         (BUDGET + "history: logs.csv\nnodes: [{id: a}, {id: c}]", "the history has no such id"),
         (one_node("cost: 1"), "line 3: for node 'a', there is no `prior`"),

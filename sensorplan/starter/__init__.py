@@ -1,0 +1,1 @@
+"""What `init` writes: a network.yaml that works as it stands."""
