@@ -55,9 +55,10 @@ def init(
     from runtime.keys import create_keys
     from runtime.spec import Question
     from sensorplan.network.schema import schema_text
+    from sensorplan.problems import listed
     from sensorplan.starter.drafting import fitted_draft, plain_draft
     from sensorplan.starter.template import network_text
-    from sensorplan.terminal import progress, question_in_words, say, say_json, warn
+    from sensorplan.terminal import progress, say, say_json, warn
 
     if find is None:
         raise InputError("say which node you are after: --find highest or --find lowest")
@@ -90,7 +91,7 @@ def init(
         replace_file(schema_file, schema_text().encode())
     replace_file(output, network_text(draft, SCHEMA_FILE).encode())
     written = [str(path) for path in (output, key_file, schema_file) if path not in kept]
-    question = question_in_words(Question(find.value, top, unit=unit))
+    question = Question(find.value, top, unit=unit).in_words()
     if as_json:
         say_json(
             {"question": question, "written": written, "kept": list(map(str, kept))}
@@ -100,9 +101,7 @@ def init(
     say(question)
     if history:
         span = f"{len(history.times_s):,} rows, {format_duration(history.step_s)} apart"
-        say(
-            f"Read {draft.nodes} nodes in {span}: {', '.join(history.ids[:4])}{', ...' * (draft.nodes > 4)}"
-        )
+        say(f"Read {span}, of {listed(history.ids, 3)}.")
         say(f"The budget is {draft.average:g} readings a query, on average.")
     say(f"Wrote {', '.join(written)}." + "".join(f" Kept your {path}." for path in kept))
     lead = "Next:" if history else "Put your nodes in it, then:"

@@ -91,6 +91,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, path: Path, content: bytes) -> Ex
     text = b"".join(content.splitlines()[line - 1 : line])
     if text.lstrip(b" ").startswith(b"\t"):
         cause += "; indent with spaces, not tabs"
+    elif "\N{NO-BREAK SPACE}".encode() in text:
+        cause += "; it has a no-break space, as pasted text may; retype the spaces"
     elif b"\\" in text:
         cause += "; put a path with backslashes in single quotes"
     elif b"*" in text:

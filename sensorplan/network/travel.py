@@ -29,12 +29,13 @@ def build_travel(
     notes: tuple[str, ...] = ()
     matrix = None
     places: Collection[str] = [node.id for node in nodes]
+    known = {*places, start} if isinstance(start, str) else set(places)
     if section.model in ("plane", "globe"):
         _check_positions(nodes, roster, section.model)
     elif section.model == "mesh":
         from sensorplan.tables.links import read_links
 
-        links, notes = read_links(beside(document, section.links or file.links, "links"), places)
+        links, notes = read_links(beside(document, section.links or file.links, "links"), known)
         places = dict.fromkeys(end for link in links for end in link[:2])
         if not any(node.id in places for node in nodes):
             cause = f"the links join {listed(places, 4)}, none of which is a node's id"
@@ -42,7 +43,7 @@ def build_travel(
     elif section.model == "matrix":
         from sensorplan.tables.matrix import read_matrix
 
-        matrix = read_matrix(beside(document, section.matrix or file.matrix, "matrix"), places)
+        matrix = read_matrix(beside(document, section.matrix or file.matrix, "matrix"), known)
         places = dict.fromkeys(matrix.ids)
         if absent := [node.id for node in nodes if node.id not in places]:
             cause = f"the matrix has no row for {listed(absent)}{suggestion(absent[0], places)}"

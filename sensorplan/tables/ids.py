@@ -3,7 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+
+from sensorplan.problems import quoted
 
 
 def clean_id(cell: str) -> str:
@@ -19,6 +22,8 @@ def match_ids(found: Iterable[str], known: Collection[str]) -> dict[str, str]:
     id in the file and one known id, neither otherwise taken, differ in no other way.
     """
     names = {name: name for name in found}
+    if all(name in known for name in names):
+        return names
     alike: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for name in names.keys() - set(known):
         alike[_loosely(name)][0].append(name)
@@ -30,6 +35,30 @@ def match_ids(found: Iterable[str], known: Collection[str]) -> dict[str, str]:
     return names
 
 
+def match_spellings(counts: Mapping[str, int], known: Collection[str]) -> dict[str, str]:
+    """Like `match_ids`, for ids that are typed on many rows, and now and then in another way.
+
+    Such a slip is taken for the id that is at least twice as common, unless it is known itself.
+    """
+    usual: dict[str, str] = {}
+    meant = {}
+    for name in sorted(counts, key=counts.__getitem__, reverse=True):
+        first = usual.setdefault(_loosely(name), name)
+        meant[name] = first if 2 * counts[name] <= counts[first] and name not in known else name
+    names = match_ids(meant.values(), known)
+    return {name: names[meant[name]] for name in counts}
+
+
+def respellings(names: Mapping[str, str]) -> str:
+    """Say which ids were taken for others, or nothing if none was."""
+    changed = [(name, meant) for name, meant in names.items() if name != meant]
+    if not changed:
+        return ""
+    more = f", and likewise {len(changed) - 1} more" if len(changed) > 1 else ""
+    return f"took the id {quoted(changed[0][0])} for {quoted(changed[0][1])}{more}"
+
+
+@lru_cache(maxsize=1 << 15)
 def _loosely(name: str) -> str:
     number = re.fullmatch(r"0*([0-9]+)(?:[.,]0+)?", name)
-    return number[1] if number else unicodedata.normalize("NFC", name).casefold()
+    return number[1] if number else unicodedata.normalize("NFKC", name).casefold().rstrip(".")

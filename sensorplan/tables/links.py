@@ -1,14 +1,14 @@
 """A mesh's links: a table of from, to and delivery, or a K7 trace."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import fmean
 
 from planner.network import Link
 from sensorplan.problems import listed
-from sensorplan.tables.ids import match_ids
-from sensorplan.tables.pairs import by_pair, column_values, ends, pair_header
+from sensorplan.tables.ids import match_spellings, respellings
+from sensorplan.tables.pairs import Pair, by_pair, column_values, ends, pair_header
 from sensorplan.tables.sheet import Row, Sheet, Source, open_sheet
 
 _DELIVERY = ("delivery", "pdr", "prr", "delivery_rate", "delivery_ratio", "probability", "p")
@@ -25,10 +25,11 @@ def read_links(path: Path, known: Collection[str] = ()) -> tuple[tuple[Link, ...
         raise sheet.place(sheet.header.line).error(cause)
     rows = list(sheet.records())
     shares = _shares(sheet, rows, column)
-    if sheet.column("channel", "datetime") is None:
-        delivery = by_pair(sheet, rows, shares)
-    else:
-        delivery = _averaged(sheet, rows, shares)
+    pairs = ends(sheet, rows)
+    names = match_spellings(Counter(end for pair in pairs for end in pair), known)
+    pairs = [(names[source], names[target]) for source, target in pairs]
+    is_trace = sheet.column("channel", "datetime") is not None
+    delivery = (_averaged if is_trace else by_pair)(sheet, rows, pairs, shares)
     delivery = {pair: share for pair, share in delivery.items() if pair[0] != pair[1]}
     if not delivery:
         raise sheet.place().error("the file lists no links")
@@ -36,11 +37,10 @@ def read_links(path: Path, known: Collection[str] = ()) -> tuple[tuple[Link, ...
         cause = f"no link delivers more than {best:.1%} of its packets, so no query could cross it"
         mend = "delivery is a share from 0 to 1, and this file's scale looks 100 times too small"
         raise sheet.place().error(f"{cause}; {mend}" if best else cause)
-    names = match_ids((end for pair in delivery for end in pair), known)
-    links = tuple(Link(names[a], names[b], share) for (a, b), share in delivery.items())
-    blank = [row.line for row, share in zip(rows, shares, strict=True) if share is None]
-    note = f"left out {len(blank)} rows with no delivery, of which this is the first"
-    return links, (f"{sheet.place(blank[0])}: {note}",) if blank else ()
+    notes = [f"{sheet.place()}: {change}"] if (change := respellings(names)) else []
+    if blank := [row.line for row, share in zip(rows, shares, strict=True) if share is None]:
+        notes.append(f"{sheet.place(blank[0])}: no delivery; dropped {len(blank)} such row(s)")
+    return tuple(Link(*pair, share) for pair, share in delivery.items()), tuple(notes)
 
 
 def _shares(sheet: Sheet, rows: Sequence[Row], column: int) -> list[float | None]:
@@ -56,16 +56,16 @@ def _shares(sheet: Sheet, rows: Sequence[Row], column: int) -> list[float | None
 
 
 def _averaged(
-    sheet: Sheet, rows: Sequence[Row], shares: Sequence[float | None]
-) -> dict[tuple[str, str], float]:
+    sheet: Sheet, rows: Sequence[Row], pairs: Sequence[Pair], shares: Sequence[float | None]
+) -> dict[Pair, float]:
     """Average a trace over time, then over channels, as a hopping radio would meet them.
 
     A row with no channel speaks for them all. Radios log only what they hear, so a link delivers
     nothing on a channel that was measured and has no row for it.
     """
     column = sheet.column("channel")
-    samples: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for row, pair, share in zip(rows, ends(sheet, rows), shares, strict=True):
+    samples: dict[Pair, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row, pair, share in zip(rows, pairs, shares, strict=True):
         if share is not None:
             channel = "" if column is None else row.cell(column).removesuffix(".0")
             samples[pair][channel].append(share)

@@ -1,6 +1,7 @@
 """Travel costs between places: a square table, or a row for each from, to and cost."""
 
 import math
+from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from planner.network import CostMatrix
 from sensorplan.problems import listed, quoted
 from sensorplan.tables.ids import clean_id, match_ids
-from sensorplan.tables.numbers import is_blank
-from sensorplan.tables.pairs import FROM, TO, by_pair, column_values, numbers_in, pair_header
+from sensorplan.tables.numbers import is_blank, parse_figure
+from sensorplan.tables.pairs import FROM, TO, by_pair, column_values, ends, numbers_in, pair_header
 from sensorplan.tables.sheet import Row, Sheet, Source, key_of, open_sheet
 
 _NO_WAY = ("inf", ".inf", "infinity", "∞", "x")
@@ -49,7 +50,7 @@ def _from_pairs(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
     if column is None:
         raise sheet.place(sheet.header.line).error("no column is headed `cost`")
     rows = list(sheet.records())
-    given = by_pair(sheet, rows, column_values(sheet, rows, column))
+    given = by_pair(sheet, rows, ends(sheet, rows), column_values(sheet, rows, column))
     ids = list(dict.fromkeys(end for pair in given for end in pair))
     index = {name: at for at, name in enumerate(ids)}
     costs = np.full((len(ids), len(ids)), np.nan)
@@ -61,24 +62,21 @@ def _from_pairs(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
 def _from_square(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
     headings = [clean_id(cell) for cell in sheet.header.cells]
     rows = list(sheet.records(width=len(headings) + 1))
-    labels = [clean_id(row.cells[0]) for row in rows]
-    # R writes no heading above the row names; other writers leave out the names altogether.
-    cornerless = len(rows) == len(headings) and headings[0]
-    ids = headings if cornerless else headings[1:]
-    names = match_ids(labels, ids)
-    labels = [names[label] for label in labels]
-    labelled = not cornerless or any(len(row.cells) > len(ids) for row in rows)
-    labels = labels if labelled else ids
-    if len(set(ids)) < len(ids) or sorted(labels) != sorted(ids):
-        odd = sorted(set(labels) ^ set(ids)) or [n for n in ids if (ids + labels).count(n) > 2]
-        cause = f"each place needs one row and one column, which is not so for {listed(odd)}"
-        raise sheet.place(sheet.header.line).error(cause)
-
-    first_lines: dict[str, int] = {}
-    for row in reversed(rows):
-        if len(row.cells) > len(ids) + labelled:
+    if len(rows) == len(headings) and headings[0]:
+        # R writes no heading above the row names; other writers leave out the names altogether.
+        if all(len(row.cells) <= len(headings) for row in rows):
+            rows = [
+                Row(row.line, [name, *row.cells]) for name, row in zip(headings, rows, strict=True)
+            ]
+        headings.insert(0, "")
+    for row in rows:
+        if len(row.cells) > len(headings):
             raise sheet.too_wide(row)
-        first_lines.update(dict.fromkeys(row.cells[labelled:], row.line))
+    ids, columns = _places(sheet, headings, rows)
+    cells = [[row.cell(column) for column in columns] for row in rows]
+    first_lines: dict[str, int] = {}
+    for row, own in zip(reversed(rows), reversed(cells), strict=True):
+        first_lines.update(dict.fromkeys(own, row.line))
     numbers = numbers_in(sheet, [(line, cell) for cell, line in first_lines.items()])
     for cell, line in first_lines.items():
         if is_blank(cell) or cell.lower() in _NO_WAY:
@@ -86,10 +84,32 @@ def _from_square(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
         elif numbers.get(cell, -1) < 0:
             cause = f"{quoted(cell)} is not a cost of 0 or more; leave a cell empty for no way"
             raise sheet.place(line).error(cause)
-    index = {name: at for at, name in enumerate(ids)}
-    costs = np.full((len(ids), len(ids)), np.nan)
-    for label, row in zip(labels, rows, strict=True):
-        costs[index[label], : len(row.cells) - labelled] = [
-            numbers[c] for c in row.cells[labelled:]
-        ]
-    return ids, costs
+    return ids, np.array([[numbers[cell] for cell in own] for own in cells])
+
+
+def _places(sheet: Sheet, headings: list[str], rows: list[Row]) -> tuple[list[str], list[int]]:
+    """Return the rows' names, and the column of each. Columns with no numbers are remarks."""
+    worded = [
+        column
+        for column in range(len(headings))
+        if all(math.isnan(parse_figure(row.cell(column)).value(".")) for row in rows)
+    ]
+    named = set(headings) - {""}
+    label = next((at for at in worded if all(row.cell(at) in named for row in rows)), 0)
+    ids = [clean_id(row.cell(label)) for row in rows]
+    names = match_ids((name for at, name in enumerate(headings) if at != label), ids)
+    places = [
+        (names[name], at)
+        for at, name in enumerate(headings)
+        if at != label and (names[name] in ids or at not in worded)
+    ]
+    in_rows, in_columns = Counter(ids), Counter(name for name, _ in places)
+    if odd := [n for n in in_rows + in_columns if (in_rows[n], in_columns[n]) != (1, 1)]:
+        cause = (
+            f"each place needs one row and one column, which is not so for {listed(sorted(odd))}"
+        )
+        raise sheet.place(sheet.header.line).error(cause)
+    if not ids:
+        raise sheet.place().error("the file lists no costs")
+    column_of = dict(places)
+    return ids, [column_of[name] for name in ids]

@@ -15,6 +15,7 @@ _PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _WITH_UNIT = re.compile(
     r"([+-]?[0-9.,' ]*[0-9]\.?(?:[eE][+-]?[0-9]+)?) ?((?:[%°]|[^\W\d])[^\s,]*)?"
 )
+_ACCOUNTING = re.compile(r"\(([0-9.,]+)\)|([0-9.,]+)-")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[,' ][0-9]{3})+(?:\.[0-9]*)?"),
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+(?:,[0-9]*)?"),
@@ -46,6 +47,8 @@ def is_blank(cell: str) -> bool:
 
 def parse_figure(cell: str) -> Figure:
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-").replace("\u2019", "'")
+    if negative := _ACCOUNTING.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     match = _WITH_UNIT.fullmatch(text) if len(text) < 100 else None
     if not match:
         return Figure(math.nan, math.nan)

@@ -7,6 +7,7 @@ from sensorplan.tables.ids import clean_id
 from sensorplan.tables.numbers import AmbiguousMarkError, is_blank, parse_numbers
 from sensorplan.tables.sheet import Row, Sheet, key_of
 
+Pair = tuple[str, str]
 FROM = ("from", "src", "source", "sender", "origin", "tx", "from_id", "from_node")
 TO = ("to", "dst", "target", "receiver", "destination", "dest", "rx", "to_id", "to_node")
 
@@ -19,7 +20,7 @@ def pair_header(rows: list[Row]) -> Row | None:
     return None
 
 
-def ends(sheet: Sheet, rows: Iterable[Row]) -> list[tuple[str, str]]:
+def ends(sheet: Sheet, rows: Iterable[Row]) -> list[Pair]:
     source, target = sheet.column(*FROM), sheet.column(*TO)
     assert source is not None and target is not None
     pairs = []
@@ -52,11 +53,11 @@ def column_values(sheet: Sheet, rows: Sequence[Row], column: int) -> list[float 
 
 
 def by_pair(
-    sheet: Sheet, rows: Sequence[Row], values: Sequence[float | None]
-) -> dict[tuple[str, str], float]:
+    sheet: Sheet, rows: Sequence[Row], pairs: Sequence[Pair], values: Sequence[float | None]
+) -> dict[Pair, float]:
     """Key the values by their rows' ends, refusing a pair that is given two different ones."""
-    found: dict[tuple[str, str], tuple[float, int]] = {}
-    for row, pair, value in zip(rows, ends(sheet, rows), values, strict=True):
+    found: dict[Pair, tuple[float, int]] = {}
+    for row, pair, value in zip(rows, pairs, values, strict=True):
         if value is not None and found.setdefault(pair, (value, row.line))[0] != value:
             cause = f"{quoted(pair[0])} to {quoted(pair[1])} has another value on line"
             raise sheet.place(row.line).error(f"{cause} {found[pair][1]}; keep one")

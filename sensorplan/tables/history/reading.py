@@ -19,7 +19,7 @@ from sensorplan.tables.history.logfile import Log, Series, read_log
 from sensorplan.tables.history.options import MAX_HISTORY_NODES, Options, setting, too_many_nodes
 from sensorplan.tables.history.quantities import quantity_of
 from sensorplan.tables.history.timing import AmbiguousDatesError
-from sensorplan.tables.ids import clean_id, match_ids
+from sensorplan.tables.ids import clean_id, match_spellings, respellings
 from sensorplan.tables.sheet import key_of
 
 ValidRange = Callable[[str], tuple[float, float] | None]
@@ -81,7 +81,10 @@ def _by_node(logs: Sequence[Log], options: Options, notes: list[str]) -> dict[st
     _check_not_loggers([log for log in logs if log.wide and not log.lone])
     parts: dict[str, list[Series]] = defaultdict(list)
     for log in logs:
-        names = match_ids(log.series, options.roster or parts)
+        counts = {name: len(one.values) for name, one in log.series.items()}
+        names = match_spellings(counts, options.roster or parts)
+        if change := respellings(names):
+            notes.append(f"{log.header.sheet.place()}: {change}")
         for name, one in log.series.items():
             if options.keeps(name):
                 parts[names[name]].append(one)

@@ -99,6 +99,7 @@ FORMS = {
     ),
     "exponents": wide(number="{:.6E}".format),
     "units in cells": wide(number=lambda v: f"{v} °C".replace("-", "−")),
+    "accounting": wide(number=lambda v: f"({-v})" if v < 0 else repr(v)),
     "unavailable": wide(blank="unavailable"),
     "NAN": wide(blank='"NAN"'),
     "a spreadsheet error": wide(blank="#DIV/0!"),
@@ -141,6 +142,9 @@ FORMS = {
             f"{iso(t + timedelta(seconds=(7 * t.hour + len(node)) % 41 - 20))},{node},{v}"
         ),
     ),
+    "long, one id mistyped": long(
+        "time,node,value", lambda t, node, v: f"{iso(t)},{node},{v}"
+    ).replace(",no,", ",NO,", 1),
     "Home Assistant": home_assistant(),
     "InfluxDB": "#group,false,false,true,false,false,true,true,true\n"
     "#datatype,string,long,dateTime:RFC3339,dateTime:RFC3339,double,string,string,string\n"

@@ -30,6 +30,7 @@ def matrix(folder, text):
     [
         "from,to,delivery\n01,b,0.9\nb,01,0.85\nb,hub,0\n",
         "\ufeffSurvey\r\n\r\nFrom;To;Delivery;\r\n1;B;0,9;\r\n;;;\r\nB;1;0,85;\r\nB;hub;0;\r\n",
+        "from,to,delivery\n01,b,0.9\nB,01,0.85\nb,hub,0\n",
         "pdr\tdst\tsrc\n90%\tb\t01\n85 %\t01\tb\n0%\thub\tb\n100%\tb\tb\n",
         'source, target, delivery (%)\n"01", "b", 90\nb, 01, 85\nb, hub, 0\nTotal,,175\n',
     ],
@@ -70,6 +71,7 @@ def test_bad_links_are_refused(tmp_path, text, expected):
         ",01,b,c\n01,0,1.5,\nb,2,0,3\nc,4,5,0\n",
         "Minutes on foot\n\nfrom/to;1;B;c\nc;4;5;-\n1;-;1,5;inf\nB;2;-;3\n",
         '"01","b","c"\n"01",0,1.5,NA\n"b",2,0,3\n"c",4,5,0\n',
+        "id,01,B,c,Remarks\n01,0,1.5,,steep\nb,2,0,3\nc,4,5,0\n",
         "01,b,c\n0,1.5,x\n2,0,3\n4,5,0\n",
         "from,to,minutes\n01,b,1.5\nb,01,2\nb,c,3\nc,01,4\nc,b,5\n",
     ],
