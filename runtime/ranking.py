@@ -3,16 +3,16 @@
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 DRAWS = 512
 NINETY_PERCENT = NormalDist().inv_cdf(0.95)
 Floats = NDArray[np.float64]
 
 
-def standard_draws(rows: int) -> Floats:
+def standard_draws(rows: int, dtype: DTypeLike = np.float64) -> Floats:
     """Return `[row, DRAWS]` independent standard normal draws, each row evenly stratified."""
-    strata = np.array([NormalDist().inv_cdf((k + 0.5) / DRAWS) for k in range(DRAWS)])
+    strata = np.array([NormalDist().inv_cdf((k + 0.5) / DRAWS) for k in range(DRAWS)], dtype)
     draws = np.tile(strata, (rows, 1))
     return np.random.default_rng(0).permuted(draws, axis=1, out=draws)
 

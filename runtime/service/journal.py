@@ -185,13 +185,11 @@ class Journal(JournalReader):
             position = self._db.execute(insert, plan).lastrowid or 0
             self._db.execute("DELETE FROM plans WHERE position <= ?", (position - KEPT_PLANS,))
             self._store(state)
-            self._forget_memories()
 
     def pop_plan(self, state: Mapping[str, object]) -> None:
         with self._explained(), self._db:
             self._db.execute("DELETE FROM plans WHERE position = (SELECT max(position) FROM plans)")
             self._store(state)
-            self._forget_memories()
 
     def _prepare(self) -> None:
         fresh = not self._db.execute("SELECT 1 FROM sqlite_master").fetchone()
@@ -199,6 +197,7 @@ class Journal(JournalReader):
             self._db.executescript(f"PRAGMA journal_mode = WAL; {_SCHEMA}")
         super()._prepare()
         self._db.execute("PRAGMA synchronous = FULL")
+        self._db.execute("PRAGMA cache_size = -256")  # In KiB. Old pages are hardly ever read.
         self._db.execute("PRAGMA journal_size_limit = 8000000")
         last = self._db.execute("SELECT running_s FROM entries ORDER BY id DESC").fetchone()
         self._running_origin_s = time.monotonic() - (last[0] if last else 0.0)
@@ -220,17 +219,6 @@ class Journal(JournalReader):
         insert = "INSERT INTO entries (kind, at_s, running_s, json) VALUES (?, ?, ?, ?)"
         row = (entry.kind, entry.at_s, running_s, entry.json.decode())
         return self._db.execute(insert, row).lastrowid or 0
-
-    def _forget_memories(self) -> None:
-        self._db.execute(
-            "DELETE FROM state WHERE name LIKE 'memory %' "
-            "AND name NOT IN (SELECT 'memory ' || hash FROM plans)"
-        )
-
-
-def memory_name(plan_hash: str) -> str:
-    """Name the state that belongs to one plan, and goes when the plan does."""
-    return f"memory {plan_hash}"
 
 
 def _lock(folder: Path) -> sqlite3.Connection:

@@ -22,7 +22,7 @@ from runtime.plan import Plan
 from runtime.planfile import digest, parse
 from runtime.service.clock import JumpWatch
 from runtime.service.exposure import exposure
-from runtime.service.journal import Entry, Journal, JournalReader, StoredPlan, memory_name
+from runtime.service.journal import Entry, Journal, JournalReader, StoredPlan
 from runtime.service.records import answer_record, numbered
 from runtime.station import Station
 
@@ -96,8 +96,10 @@ class Ledger:
         self.progress.open_s = None
         record = answer_record(self.station.plan, self.plan_hash, outcome, trouble)
         entry = Entry("answer", answer.at.timestamp(), msgspec.json.encode(record))
-        memory = {memory_name(self.plan_hash): self.station.strategy.memory()}
-        return numbered(self.journal.commit(self._state() | memory, entry), entry.json)
+        state = self._state()
+        if memory := self.station.strategy.memory():  # A plan with none leaves another's in place.
+            state["memory"] = memory
+        return numbered(self.journal.commit(state, entry), entry.json)
 
     def save(self) -> None:
         """Store what changed between queries."""
@@ -135,7 +137,7 @@ class Ledger:
     def _revive(self, stored: StoredPlan, plan: Plan | None = None) -> Station:
         plan = plan or parse(stored.file, Plan)
         self._admit(plan)
-        memory = self.journal.load(memory_name(stored.hash), bytes) or b""
+        memory = self.journal.load("memory", bytes) or b""
         return Station(plan, self.books.accounts, memory)
 
     def _shift(self) -> float:
@@ -167,7 +169,7 @@ class Ledger:
         if accounts.opened_s is None:
             accounts.opened_s = at_s
             self._watch = JumpWatch(at_s, time.time(), time.monotonic())
-        total, shares = exposure(plan, accounts)
+        total, shares = exposure(plan, accounts, at_s)
         for node, energy in shares.items():
             accounts.charge(plan.nodes[node], energy, at_s)
         at = datetime.fromtimestamp(at_s, UTC)

@@ -1,22 +1,13 @@
 """An answer as it is journalled, published and printed."""
 
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 
-from runtime.answer import Answer
 from runtime.driver import Outcome
 from runtime.plan import Plan
 
 AnswerRecord = dict[str, Any]
-
-
-def cut_short(answer: Answer) -> Answer:
-    """Mark the answer of a query that ended before its plan was done."""
-    if any(visit.count for visit in answer.visits):
-        return replace(answer, status="degraded")
-    return replace(answer, status="no_data", chosen=(), estimates=(), runner_up=None)
 
 
 def answer_record(plan: Plan, plan_hash: str, outcome: Outcome, trouble: str = "") -> AnswerRecord:

@@ -16,7 +16,6 @@ from runtime.executor import Query
 from runtime.keys import Keys
 from runtime.links.connection import OUTAGE_S, Connection
 from runtime.links.port import PortLink
-from runtime.service.records import cut_short
 from runtime.station import Station
 
 log = logging.getLogger(__name__)
@@ -55,8 +54,7 @@ class Runner:
         outcome = self._driver.query(datetime.now(self._zone))
         if self._heading_out:
             self._head_for(None)
-        answer = self._connection.devices.dated(outcome.answer)
-        outcome = replace(outcome, answer=cut_short(answer) if self._trouble else answer)
+        outcome = replace(outcome, answer=self._connection.devices.dated(outcome.answer))
         if isinstance(link := self._connection.link, PortLink):
             outcome = replace(outcome, ignored=outcome.ignored + link.noise - self._noise)
             self._noise = link.noise

@@ -8,7 +8,6 @@ from typing import Any
 
 import msgspec
 
-from runtime.accounts import Accounts
 from runtime.plan import Plan
 from runtime.planfile import parse
 from runtime.service.journal import JournalReader
@@ -19,10 +18,14 @@ from runtime.service.schedule import next_slot, queries_per_day
 from runtime.spec import DAY_S, Node
 
 PAGE = 200
+FORECAST_UNTIL_S = 3 * DAY_S  # A younger battery has too short a record to project from.
 
 
 class NodeStatus(msgspec.Struct):
-    """`energy_left` is None without a `battery`, and `days_left` also where it never runs out."""
+    """`spent` is what queries have taken from its present battery.
+
+    `energy_left` is None without a `battery`, and `days_left` also where it never runs out.
+    """
 
     id: str
     state: str
@@ -74,8 +77,10 @@ def read_status(journal: JournalReader, now_s: float) -> Status:
     if plan.budget.average is not None:
         status.balance = books.accounts.balance
     status.last_answer = next(iter(msgspec.json.decode(_page(journal, ReadLog(last=1)))), None)
-    planned = set(plan.order)
-    status.nodes = tuple(_node(plan, node, node.id in planned, books, now_s) for node in plan.nodes)
+    daily = _daily_forecast(plan)
+    status.nodes = tuple(
+        _node(plan, node, daily.get(index), books, now_s) for index, node in enumerate(plan.nodes)
+    )
     return status
 
 
@@ -87,31 +92,35 @@ def _page(journal: JournalReader, wanted: ReadLog) -> bytes:
     return b"[%b]" % b",".join(numbered(*entry) for entry in entries)
 
 
-def _node(plan: Plan, node: Node, planned: bool, books: Books, now_s: float) -> NodeStatus:
+def _node(plan: Plan, node: Node, daily: float | None, books: Books, now_s: float) -> NodeStatus:
     accounts, health = books.accounts, books.health.get(node.id) or Health()
-    spent = accounts.batteries[node.id].spent if node.id in accounts.batteries else 0.0
-    left = max(0.0, accounts.energy_left(node, now_s))
-    drain = node.idle - node.recharge + spent * _share_a_day(plan, accounts, now_s)
-    state = health.state or ("not called yet" if planned else "not in the plan")
+    left, days = max(0.0, accounts.energy_left(node, now_s)), accounts.days_left(node, now_s)
+    if accounts.battery_age_s(node, now_s) < FORECAST_UNTIL_S:
+        drain = node.idle - node.recharge + (daily or 0.0)
+        days = left / drain if drain > 0 else math.inf
+    state = health.state or ("not in the plan" if daily is None else "not called yet")
     empty = left < node.cost_of(1) + (0.0 if plan.travel.is_route else node.wake)
     return NodeStatus(
         id=node.id,
         state="battery empty" if empty else state,
         last_contact=_date(health.heard_s),
         last_value=health.value,
-        spent=spent,
+        spent=accounts.batteries[node.id].spent if node.id in accounts.batteries else 0.0,
         energy_left=left if left < math.inf else None,
-        days_left=left / drain if left < math.inf and drain > 0 else None,
+        days_left=days if days < math.inf else None,
     )
 
 
-def _share_a_day(plan: Plan, accounts: Accounts, now_s: float) -> float:
-    """Return what one day's queries spend, as a share of what all queries so far have spent."""
-    if accounts.opened_s is None or not accounts.queries:
-        return 0.0
-    by_the_clock = DAY_S / max(DAY_S, now_s - accounts.opened_s)
-    scheduled = queries_per_day(plan.schedule) / accounts.queries if plan.schedule else 0.0
-    return max(scheduled, by_the_clock)
+def _daily_forecast(plan: Plan) -> dict[int, float]:
+    """Return what the plan expects each stop to spend on a day's scheduled queries."""
+    queries = queries_per_day(plan.schedule) if plan.schedule else 0.0
+    daily = dict.fromkeys(plan.tour, 0.0)
+    for node, chance, energy in zip(
+        plan.tour, plan.forecast.visits, plan.forecast.energy, strict=False
+    ):
+        wake = 0.0 if plan.travel.is_route else plan.nodes[node].wake
+        daily[node] = queries * (energy + chance * wake)
+    return daily
 
 
 def _date(at_s: float | None) -> datetime | None:

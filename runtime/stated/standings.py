@@ -33,7 +33,7 @@ class Standings:
             draws = sign * Block(priors, 0, k).truths.T
             crowd = np.sort(np.delete(draws, kept, axis=0), axis=0)[-top:]
             self._draws[:, k * BLOCK : (k + 1) * BLOCK] = np.vstack([draws[kept], crowd])
-        self._noise = standard_draws(len(plan.tour))
+        self._noise = standard_draws(len(plan.tour), np.float32)
         self._interval = cache(partial(_interval, self._draws, sign))
 
     def best(self, found: Found, silent: Collection[int], count: int) -> list[int]:

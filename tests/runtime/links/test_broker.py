@@ -167,6 +167,7 @@ def test_the_shipped_access_list_allows_these_paths_and_no_other(tmp_path, monke
         "ask/four": ({"dashboard"}, {"station"}),
         "answer/four": ({"station"}, watchers),
         "next/four": ({"station"}, watchers),
+        "event/four": ({"station"}, watchers),
         "station/1f/trouble": ({"station"}, watchers),
     }
     with shipped_broker(tmp_path) as broker, ExitStack() as stack:

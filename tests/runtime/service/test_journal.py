@@ -5,7 +5,7 @@ import pytest
 
 from runtime.errors import InputError, OperationError
 from runtime.service import journal as module
-from runtime.service.journal import Entry, Journal, JournalReader, StoredPlan, memory_name
+from runtime.service.journal import Entry, Journal, JournalReader, StoredPlan
 
 
 def test_a_failed_commit_stores_nothing(tmp_path):
@@ -44,14 +44,12 @@ def test_retention_counts_running_time_and_ignores_the_date(tmp_path, monkeypatc
         assert [id for id, _ in journal.entries("answer")] == [2, 3, 4]
 
 
-def test_plans_form_a_bounded_stack_and_take_their_memory_with_them(tmp_path):
+def test_plans_form_a_bounded_stack(tmp_path):
     with Journal(tmp_path) as journal:
         for name in "abcdefghijkl":
-            journal.push_plan(StoredPlan(name, 0.0, b""), {memory_name(name): b"x"})
+            journal.push_plan(StoredPlan(name, 0.0, b""), {})
         journal.pop_plan({})
         assert "".join(plan.hash for plan in journal.plans(99)) == "kjihgfedc"
-        kept = [name for name in "abcdefghijkl" if journal.load(memory_name(name), bytes)]
-        assert "".join(kept) == "cdefghijk"
 
 
 def test_a_folder_has_one_station_and_one_lasting_id(tmp_path, monkeypatch):

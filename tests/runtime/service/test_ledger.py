@@ -4,15 +4,19 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 from msgspec import structs
 
+import sensorplan
+from runtime.accounts import Accounts
 from runtime.driver import Outcome
 from runtime.errors import InputError, OperationError
 from runtime.planfile import digest, to_bytes
 from runtime.service.exposure import exposure
 from runtime.service.journal import Journal
 from runtime.service.ledger import INTERRUPTED, Ledger
+from runtime.service.records import warnings_in
 from runtime.service.status import read_status
 from runtime.spec import DAY_S, Budget, Schedule, Travel
 from runtime.station import Station
@@ -21,7 +25,7 @@ from tests.networks import FOUR_NODES, hand_plan
 ON_BATTERIES = tuple(structs.replace(node, battery=100.0, idle=2.0) for node in FOUR_NODES)
 TODAY = datetime(2026, 1, 10, tzinfo=UTC).timestamp()
 # Each reading is clear of the band, so a query takes one from each of a, b and c: 1.5 a node.
-CLEAR = {"a": 30.0, "b": 5.0, "c": 6.0}
+CLEAR = {"a": 25.0, "b": 17.0, "c": 16.0}
 
 
 @pytest.fixture
@@ -96,11 +100,11 @@ def test_scenario_17_a_query_that_never_closed_is_written_off_once(journal):
 def test_exposure_follows_the_rules_where_the_budgets_are_loose():
     loose = hand_plan(budget=Budget(total=1000.0))
     each = 4 + 8 * 0.5
-    assert exposure(loose, Station(loose).accounts) == (3 * each, dict.fromkeys([0, 1, 2], each))
+    assert exposure(loose, Accounts(), 0) == (3 * each, dict.fromkeys([0, 1, 2], each))
     placed = tuple(structs.replace(node, at=(3.0 * k, 4.0)) for k, node in enumerate(FOUR_NODES))
     travel = Travel("plane", (3.0, 0.0), returns=True)
     route = hand_plan(budget=Budget(total=1000.0), nodes=placed, travel=travel)
-    assert exposure(route, Station(route).accounts) == (12 + 16, dict.fromkeys([0, 1, 2], 4))
+    assert exposure(route, Accounts(), 0) == (12 + 16, dict.fromkeys([0, 1, 2], 4))
 
 
 def test_scenario_17_a_commit_refused_by_a_full_disk_can_be_repeated(journal):
@@ -115,22 +119,51 @@ def test_scenario_17_a_commit_refused_by_a_full_disk_can_be_repeated(journal):
     assert [entry["chosen"] for entry in answers(journal)] == [["a"]]
 
 
-def test_each_plan_resumes_its_own_memory(journal, monkeypatch):
-    given, start = [], Station.__init__
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """A plan fitted to six nodes that wander, slowly, around 10."""
+    folder, rng = tmp_path_factory.mktemp("fitted"), np.random.default_rng(0)
+    levels, lines = np.zeros(6), ["time,a,b,c,d,e,f"]
+    for hour in range(-400, 0):
+        levels = 0.95 * levels + rng.normal(0, 0.3, 6)
+        at = datetime.fromtimestamp(TODAY + 3600 * hour, UTC).isoformat()
+        lines.append(",".join([at, *(f"{10 + level:.2f}" for level in levels)]))
+    (folder / "log.csv").write_text("\n".join(lines))
+    (folder / "network.yaml").write_text("budget: {total: 3}\nhistory: log.csv\n")
+    return sensorplan.plan(sensorplan.load_network(folder / "network.yaml"))
 
-    def remembering(station, plan, accounts=None, memory=b""):
-        start(station, plan, accounts)
-        station.strategy.memory = plan.name.encode
-        given.append(memory)
 
-    monkeypatch.setattr(Station, "__init__", remembering)
-    query(deployed(journal, name="first"))
-    query(deployed(journal, name="second"))
-    assert given[-1] == b""
-    ledger = Ledger(journal)
-    assert given[-1] == b"second"
-    ledger.roll_back()
-    assert given[-1] == b"first"
+def read_with(ledger, read):
+    answer = ledger.station.query(read, datetime.fromtimestamp(time.time(), UTC))
+    return json.loads(ledger.close(Outcome(answer, (), 0.0, 0, 0, 0, 0.0)))
+
+
+def test_what_was_learned_outlasts_restarts_and_a_rollback(journal, clock, fitted):
+    def read(node):
+        return 12.0 if node == "e" else 9.5
+
+    Ledger(journal).deploy(to_bytes(fitted))
+    unbroken = Station(fitted)
+    for hour in range(8):
+        if hour == 5:
+            query(deployed(journal))
+            Ledger(journal).roll_back()
+        resumed = read_with(Ledger(journal), read)
+        expected = unbroken.query(read, datetime.fromtimestamp(time.time(), UTC))
+        assert [visit["node"] for visit in resumed["visits"]] == [v.node for v in expected.visits]
+        assert resumed["estimates"][0]["value"] == pytest.approx(expected.estimates[0].value)
+        clock.wait(3600)
+    assert resumed["chosen"] == ["e"]
+
+
+def test_drift_reaches_the_status(journal, clock, fitted):
+    ledger, rng = Ledger(journal), np.random.default_rng(1)
+    ledger.deploy(to_bytes(fitted))
+    for _ in range(100):
+        read_with(ledger, lambda _: rng.normal(10, 8))
+        clock.wait(3600)
+    last = read_status(journal, time.time()).last_answer
+    assert last["drift"] in warnings_in(last)
 
 
 @pytest.mark.parametrize(
@@ -161,16 +194,17 @@ def test_deploying_the_running_plan_again_does_not_spoil_a_rollback(journal):
 
 def test_lifetime_counts_idle_draw_and_a_new_battery_restores_it(journal, clock):
     ledger = deployed(journal, nodes=ON_BATTERIES, schedule=Schedule(DAY_S / 2))
-    for _ in range(4):
+    assert nodes(journal)["a"].days_left == 100 / (2 + 2 * (1.8 + 0.5))
+    for _ in range(8):
         query(ledger)
         clock.wait(DAY_S / 2)
     a, d = nodes(journal)["a"], nodes(journal)["d"]
-    assert (a.state, a.spent, a.energy_left, a.days_left) == ("ok", 6, 90, 90 / (2 + 3))
-    assert (d.state, d.energy_left, d.days_left) == ("not in the plan", 96, 48)
+    assert (a.state, a.spent, a.energy_left, a.days_left) == ("ok", 12, 80, 80 / (2 + 3))
+    assert (d.state, d.energy_left, d.days_left) == ("not in the plan", 92, 46)
     with pytest.raises(InputError, match="no node 'z'"):
         ledger.replace_batteries(("b", "z"))
     ledger.replace_batteries(("a",))
-    assert [nodes(journal)[node].energy_left for node in "ab"] == [100, 90]
+    assert [nodes(journal)[node].energy_left for node in "ab"] == [100, 80]
 
 
 def test_a_node_past_its_battery_is_skipped_until_it_gets_a_new_one(journal, clock):

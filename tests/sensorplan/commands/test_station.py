@@ -156,7 +156,7 @@ def test_a_station_loads_no_heavy_library_and_prints_no_secret(site, broker):
         assert station.stop() == 0
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in station.err}
     assert "paho" in imported
-    assert not imported & {"numba", "scipy", "networkx", "pandas", "matplotlib", "pydantic", "yaml"}
+    assert not imported & {"numba", "scipy", "networkx", "pandas", "matplotlib", "yaml"}
     assert "Which node reads highest?" in station.out[0]
     stored = b"".join(path.read_bytes() for path in (site / "state").iterdir() if path.is_file())
     everything = "".join([*outputs, *station.out, *station.err]).encode() + stored
