@@ -14,9 +14,17 @@ KNOTS = 4
 OPEN = 127  # Positions are clamped to ±OPEN, so a knot there leaves that side of the band open.
 
 
-def next_checkpoint(count: int) -> int:
-    """Return the next count at which a band is consulted: each up to 8, then an eighth more."""
-    return count + 1 + (count >> 3)
+def _checks() -> "dict[int, int]":
+    """Number the counts at which a band is consulted: each up to 8, then an eighth more."""
+    checks: dict[int, int] = {}
+    count = 1
+    while count <= MAX_READINGS:
+        checks[count] = len(checks)
+        count += 1 + (count >> 3)
+    return checks
+
+
+CHECKS = _checks()
 
 
 def knot_checks(last: int) -> "tuple[int, int, int, int]":
@@ -97,13 +105,9 @@ class Band:
 
     def goes_on(self, report: Report, reading: int) -> bool:
         """Say whether to read again, given the report with `reading` already in it."""
-        check, checkpoint = report.count - 1, min(report.count, 8)
-        if report.count > 8:
-            check = 7
-            while checkpoint < report.count:
-                check, checkpoint = check + 1, next_checkpoint(checkpoint)
-            if checkpoint != report.count:
-                return True
+        check = CHECKS.get(report.count)
+        if check is None:
+            return True
         excess = report.total - report.count * self.centre
         position = self.head + (2 * excess + self.unit) // (2 * self.unit)
         position = max(-OPEN, min(OPEN, position))

@@ -2,16 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 
-from runtime.node.rule import MAX_READINGS, Band, next_checkpoint, to_steps
+from runtime.node.rule import CHECKS, Band, to_steps
 from runtime.stated.rules import BandRule
 
 MAX_CENTRE = 2**47 - 1
 MAX_UNIT = 2**32 - 1
 MAX_HEAD = 2**15 - 1
 
-CHECKPOINTS = [1]
-while CHECKPOINTS[-1] < MAX_READINGS:
-    CHECKPOINTS.append(next_checkpoint(CHECKPOINTS[-1]))
+CHECKPOINTS = sorted(CHECKS)
 
 
 def last_check(limit: int) -> int:
