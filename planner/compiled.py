@@ -9,6 +9,7 @@ from numba.core import event
 from planner.progress import report
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+COMPILING = "Compiling, on this first run only"
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -31,7 +32,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
     """Numba raises this event only when its cache has nothing to load."""
 
     def on_start(self, _: object) -> None:
-        report("Compiling, on this first run only")
+        report(COMPILING)
 
     def on_end(self, _: object) -> None:
         pass

@@ -18,19 +18,19 @@ class Mesh:
     """Place 0 is the station, and place `k + 1` is node `k`. Other radios only forward.
 
     A hop needs the packet to arrive and its acknowledgement to come back, so it costs
-    `1 / (p * p_back)` transmissions in either direction.
+    `1 / (p * p_back)` transmissions in either direction. That is each link's `weight` in `graph`.
     """
 
     def __init__(self, network: Network) -> None:
         self._per_packet = network.travel.per_packet
         self._radios = [str(network.travel.start_id), *(node.id for node in network.nodes)]
-        deliveries, self.notes = _deliveries(network)
-        self._graph: nx.Graph[str] = nx.Graph()
-        self._graph.add_nodes_from(self._radios)
-        for (source, target), delivery in deliveries.items():
-            if both := delivery * deliveries.get((target, source), 0.0):
-                self._graph.add_edge(source, target, weight=1 / both)
-        self._nearer, hops = nx.dijkstra_predecessor_and_distance(self._graph, self._radios[0])
+        rates, self.notes = deliveries(network)
+        self.graph: nx.Graph[str] = nx.Graph()
+        self.graph.add_nodes_from(self._radios)
+        for (source, target), delivery in rates.items():
+            if both := delivery * rates.get((target, source), 0.0):
+                self.graph.add_edge(source, target, weight=1 / both)
+        self._nearer, hops = nx.dijkstra_predecessor_and_distance(self.graph, self._radios[0])
         self._nodes = {node.id: index for index, node in enumerate(network.nodes)}
         self.one_way = self._priced(np.array([hops.get(r, np.inf) for r in self._radios[1:]]))
         if np.isinf(self.one_way).all():
@@ -46,7 +46,7 @@ class Mesh:
         shares: dict[str, float] = defaultdict(float)
         radio = self._radios[node + 1]
         while nearer := self._nearer.get(radio):
-            hop = self._graph[radio][nearer[0]]["weight"] * self._per_packet
+            hop = self.graph[radio][nearer[0]]["weight"] * self._per_packet
             shares[radio] += hop
             radio = nearer[0]
             shares[radio] += hop
@@ -58,9 +58,9 @@ class Mesh:
 
         rows = {p: self._rows[p][places] for p in places.tolist() if p in self._rows}
         if missing := [place for place in places.tolist() if place not in rows]:
-            index = {radio: k for k, radio in enumerate(self._graph)}
+            index = {radio: k for k, radio in enumerate(self.graph)}
             vertices = np.array([index[radio] for radio in self._radios])
-            links = nx.to_scipy_sparse_array(self._graph)
+            links = nx.to_scipy_sparse_array(self.graph)
             for place in missing:
                 row = self._priced(dijkstra(links, indices=vertices[place])[vertices])
                 rows[place] = row[places]
@@ -73,7 +73,7 @@ class Mesh:
         return np.multiply(transmissions, self._per_packet, costs, where=np.isfinite(transmissions))
 
 
-def _deliveries(network: Network) -> tuple[dict[tuple[str, str], float], tuple[str, ...]]:
+def deliveries(network: Network) -> tuple[dict[tuple[str, str], float], tuple[str, ...]]:
     """Return each direction's delivery rate, and notes on the links listed one way only."""
     rates = {(a, b): delivery for a, b, delivery in network.links if a != b}
     best = max(rates.values(), default=1.0)

@@ -71,6 +71,15 @@ class Costs(ABC):
     def prize_bound(self, prizes: ArrayLike, limit: float) -> float:
         """Return a prize that no tour within `limit` exceeds."""
 
+    def legs(self, tour: Nodes) -> Floats:
+        """Return `table(tour)` as a plan pays it: a relay passes through the stops that it skips."""
+        table = self.table(tour)
+        if self._network.travel.relay:
+            along = np.append(0.0, np.cumsum(table.diagonal(1)))
+            earlier, later = np.triu_indices(len(table), 2)
+            table[earlier, later] = along[later] - along[earlier]
+        return table
+
     def for_plan(self, tour: Nodes) -> PlanFields:
         """Return the fields with which a plan charges these costs."""
         travel, wakes = self._network.travel, np.nan_to_num(self.tolls, posinf=0.0).tolist()
@@ -80,7 +89,7 @@ class Costs(ABC):
         )
         legs = []
         if self.is_route and travel.model not in ("plane", "globe"):
-            legs = np.minimum(self.table(tour), NO_WAY).tolist()
+            legs = np.minimum(self.legs(tour), NO_WAY).tolist()
         return {
             "nodes": nodes,
             "travel": replace(travel, returns=True) if travel.relay else travel,

@@ -7,6 +7,7 @@ import typer
 from runtime.errors import InputError, OperationError
 from sensorplan.commands.ask import ask
 from sensorplan.commands.battery import battery
+from sensorplan.commands.compare import compare
 from sensorplan.commands.demo import demo
 from sensorplan.commands.deploy import deploy
 from sensorplan.commands.emulate import emulate
@@ -33,6 +34,7 @@ app = typer.Typer(
 for command in (
     demo,
     init,
+    compare,
     plan,
     record,
     monitor,

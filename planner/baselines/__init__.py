@@ -1,0 +1,1 @@
+"""The simple alternatives to a plan on stated priors, and their comparison on the same draws."""
