@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from runtime.devices.spec import Device
+from runtime.node import lookup
 from runtime.node.rule import MAX_READINGS
 from runtime.priors import Prior, States, Step, unroll
 from runtime.record import NonNegative, Positive, Record, require
@@ -94,18 +95,11 @@ class Node(Record, frozen=True):
 
     def cost_of(self, readings: int) -> float:
         """Return the cost of a visit's first `readings` readings, warm-up included."""
-        if len(self.cost) == 1:
-            return readings * self.cost[0]
-        return sum(self.cost[:readings]) + max(0, readings - len(self.cost)) * self.cost[-1]
+        return lookup.cost_of(self.cost, readings)
 
     def readings_within(self, energy: float) -> int:
         """Return how many readings one visit can take on `energy`."""
-        for count, cost in enumerate(self.cost):
-            if energy < cost:
-                return min(count, self.max_readings)
-            energy -= cost
-        more = energy / self.cost[-1] if self.cost[-1] else self.max_readings
-        return int(min(len(self.cost) + more, self.max_readings))
+        return lookup.readings_within(self.cost, self.max_readings, energy)
 
 
 class Travel(Record, frozen=True):

@@ -10,10 +10,10 @@ from planner.compiled import compiled
 from planner.stated.arms import prior_of
 from planner.stated.chains import Chain, Floats
 from planner.stated.kernels import flow
+from runtime.node.lookup import MAX_HEAD, last_check
 from runtime.node.rule import KNOTS, OPEN, edge, knot_checks
 from runtime.priors import States
 from runtime.spec import Node
-from runtime.stated.bands import MAX_HEAD, last_check
 from runtime.stated.rules import BandRule, TableRule
 
 # A band ends where fewer visits than this would read on, which caps what a lost reply can cost.

@@ -110,7 +110,9 @@ class Band:
             return True
         excess = report.total - report.count * self.centre
         position = self.head + (2 * excess + self.unit) // (2 * self.unit)
-        position = max(-OPEN, min(OPEN, position))
+        position = OPEN if position > OPEN else -OPEN if position < -OPEN else position
+        if check == 0:  # Many visits end here, at the first knot.
+            return self.lows[0] <= position <= self.highs[0]
         checks = knot_checks(self.last)
         low, span = edge(self.lows, checks, check)
         return low <= position * span <= edge(self.highs, checks, check)[0]

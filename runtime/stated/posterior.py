@@ -2,7 +2,8 @@
 
 import math
 
-from runtime.node.rule import Report, from_steps
+from runtime.node.lookup import estimate, merge, strays
+from runtime.node.rule import Report
 from runtime.priors import Beta, Dirichlet, Normal, States, extent
 from runtime.spec import Node
 
@@ -23,6 +24,7 @@ class Posterior:
         self.weight = 0.0 if isinstance(prior, States) else prior.weight
         self._spreads = prior.spreads() if isinstance(prior, States) else []
         self.low, self.high = extent(prior)
+        self.usual = self._usual()
 
     def after(self, report: Report) -> tuple[float, float]:
         """Return the estimate and its standard deviation, given at least one reading."""
@@ -30,7 +32,7 @@ class Posterior:
         if isinstance(prior, States):
             state = self._node.steps()[report.state].state
             return prior.states[state].reward, self._spreads[state]
-        value = (weight * self.mean + from_steps(report.total, self._digits)) / (weight + count)
+        value = estimate(weight, self.mean, report, self._digits)
         if isinstance(prior, Beta):
             return value, math.sqrt(max(0.0, value * (1 - value)) / (weight + count + 1))
         if isinstance(prior, Dirichlet):
@@ -40,23 +42,18 @@ class Posterior:
         return value, self.sd * math.sqrt(weight / (weight + count))
 
     def is_surprising(self, report: Report) -> bool:
-        prior = self._prior
-        if isinstance(prior, States):
-            return False
-        low, high = from_steps(report.low, self._digits), from_steps(report.high, self._digits)
-        if isinstance(prior, Normal):
-            reach = SURPRISE * math.hypot(prior.sd, prior.noise)
-            return low < self.mean - reach or high > self.mean + reach
-        margin = (self.high - self.low) / 2 + 10.0**-self._digits
-        return low < self.low - margin or high > self.high + margin
+        return strays(report, self.usual, self._digits)
 
     def merge(self, first: Report, second: Report) -> Report:
-        """Pool two reports from one visit. A surprise that is not repeated does not count."""
-        if self.is_surprising(first) and not self.is_surprising(second):
-            return second
-        return Report(
-            first.count + second.count,
-            first.total + second.total,
-            min(first.low, second.low),
-            max(first.high, second.high),
-        )
+        return merge(first, second, self.usual, self._digits)
+
+    def _usual(self) -> tuple[float, float]:
+        """Return the range outside which a reading is far from all expectation."""
+        prior = self._prior
+        if isinstance(prior, States):
+            return -math.inf, math.inf
+        if isinstance(prior, Normal):
+            reach = SURPRISE * math.hypot(prior.sd, prior.noise)
+            return self.mean - reach, self.mean + reach
+        margin = (self.high - self.low) / 2 + 10.0**-self._digits
+        return self.low - margin, self.high + margin

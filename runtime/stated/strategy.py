@@ -6,14 +6,14 @@ from bisect import bisect_right
 from datetime import datetime
 
 from runtime.accounts import Accounts
+from runtime.node.lookup import make_band, pick, round_down
 from runtime.node.rule import Band, Report, Table, to_steps
 from runtime.plan import Plan
 from runtime.policy import Policy, Verdict, Visit
 from runtime.priors import States
 from runtime.purse import Purse, with_slack
-from runtime.stated.bands import make_band, round_down
 from runtime.stated.posterior import Posterior
-from runtime.stated.rules import SKIP, BandRule, StatedRules, Stop, TableRule
+from runtime.stated.rules import BandRule, StatedRules, Stop, TableRule
 from runtime.stated.standings import Found, Standings
 
 # An answer that raised no alarm reports doubt when the chance of a crossing is at least this.
@@ -141,12 +141,9 @@ class BestSoFar(Walk):
             node = self._open = tour[self.passed]
             stop, best = rules.stops[self.passed], self._leaders[0]
             self.passed += 1
-            names = stop.choice[min(row, len(stop.choice) - 1)]
-            name = names[min(bisect_right(rules.best_edges, best), len(names) - 1)]
-            if name != SKIP:
-                visit = self.visit(node, stop, stop.rules[ord(name) - ord("a")], best, purse)
-                if visit:
-                    return visit
+            picked = pick(stop.choice, row, bisect_right(rules.best_edges, best))
+            if picked >= 0 and (visit := self.visit(node, stop, stop.rules[picked], best, purse)):
+                return visit
         return None
 
     def conclude(self) -> Verdict:
