@@ -9,8 +9,9 @@ from runtime.spec import DAY_S, Budget, Node
 
 
 class Battery(msgspec.Struct, array_like=True):
-    """`drawn` is how far below full the node was at `at_s`; `spent` is all that queries took."""
+    """It was full at `fitted_s`, and `drawn` below that at `at_s`. Queries have taken `spent`."""
 
+    fitted_s: float
     at_s: float
     drawn: float = 0.0
     spent: float = 0.0
@@ -41,7 +42,31 @@ class Accounts(msgspec.Struct):
     def charge(self, node: Node, energy: float, at_s: float) -> None:
         battery = self._battery(node, at_s)
         drawn = battery.drawn_at(node, at_s) + energy
-        self.batteries[node.id] = Battery(max(at_s, battery.at_s), drawn, battery.spent + energy)
+        self.batteries[node.id] = Battery(
+            battery.fitted_s, max(at_s, battery.at_s), drawn, battery.spent + energy
+        )
+
+    def battery_age_s(self, node: Node, at_s: float) -> float:
+        return max(0.0, at_s - self._battery(node, at_s).fitted_s)
+
+    def days_left(self, node: Node, at_s: float) -> float:
+        """Return how long the battery lasts if queries go on as they have since it was fitted."""
+        days = self.battery_age_s(node, at_s) / DAY_S
+        draw = node.idle - node.recharge + (self._battery(node, at_s).spent / days if days else 0.0)
+        left = max(0.0, self.energy_left(node, at_s))
+        return left / draw if draw > 0 else math.inf
+
+    def replace_battery(self, node_id: str, at_s: float) -> None:
+        """Count the node as full from `at_s`. `budget.lifetime` starts again for it."""
+        self.batteries[node_id] = Battery(at_s, at_s)
+
+    def shift(self, seconds: float) -> None:
+        """Move every stored time, so that a corrected clock is not taken for time gone by."""
+        if self.opened_s is not None:
+            self.opened_s += seconds
+        for battery in self.batteries.values():
+            battery.fitted_s += seconds
+            battery.at_s += seconds
 
     def settle(self, answer: Answer, budget: Budget) -> None:
         """Close a query whose nodes have been charged."""
@@ -51,4 +76,4 @@ class Accounts(msgspec.Struct):
 
     def _battery(self, node: Node, at_s: float) -> Battery:
         opened_s = at_s if self.opened_s is None else self.opened_s
-        return self.batteries.get(node.id) or Battery(opened_s)
+        return self.batteries.get(node.id) or Battery(opened_s, opened_s)

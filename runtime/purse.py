@@ -3,6 +3,7 @@
 import math
 
 from runtime.accounts import Accounts
+from runtime.fitted.rules import FittedRules
 from runtime.legs import START, Legs
 from runtime.plan import Plan
 
@@ -24,6 +25,7 @@ class Purse:
         self.legs = legs
         self._nodes = plan.nodes
         self._is_route = plan.travel.is_route
+        self._senders = plan.rules.senders if isinstance(plan.rules, FittedRules) else ()
         self._accounts = accounts
         self._at_s = at_s
         self._sensing_limit = with_slack(plan.budget.sensing)
@@ -38,7 +40,7 @@ class Purse:
         return self.legs.again(node) if node == self.here else self.legs.reach(self.here, node)
 
     def available(self, node: int) -> float:
-        """Return the energy that `node` could spend on readings, once called, with the way home kept.
+        """Return what `node` could spend on readings, once called, with the way home kept.
 
         It is negative when the call itself cannot be paid for.
         """
@@ -47,20 +49,38 @@ class Purse:
         if travel > self._travel_limit:
             return -math.inf
         battery = self._accounts.energy_left(self._nodes[node], self._at_s)
+        for sender, share in self.shares(node):
+            if sender == node:
+                battery -= share * fare
+            elif self._accounts.energy_left(self._nodes[sender], self._at_s) < share * fare:
+                return -math.inf
         return min(
+            self._sensing_limit - self.sensing, self._total_limit - self.sensing - travel, battery
+        )
+
+    def left(self) -> tuple[float, float, float]:
+        """Return what the sensing, travel and total limits still allow, with the way home kept."""
+        travel = self.travel + self.legs.home(self.here)
+        return (
             self._sensing_limit - self.sensing,
+            self._travel_limit - travel,
             self._total_limit - self.sensing - travel,
-            battery if self._is_route else battery - fare,
         )
 
     def call(self, node: int) -> None:
-        """Pay for one attempt on `node`. A collector's travel drains no node."""
+        """Pay for one attempt on `node`."""
         fare = self.fare(node)
         self.travel += fare
         self.here = node
-        if fare and not self._is_route:
-            self._accounts.charge(self._nodes[node], fare, self._at_s)
+        for sender, share in self.shares(node) if fare else ():
+            self._accounts.charge(self._nodes[sender], share * fare, self._at_s)
 
     def sense(self, node: int, energy: float) -> None:
         self.sensing += energy
         self._accounts.charge(self._nodes[node], energy, self._at_s)
+
+    def shares(self, node: int) -> tuple[tuple[int, float], ...]:
+        """Say whose batteries pay for a call on `node`. A collector's travel drains none."""
+        if self._is_route:
+            return ()
+        return self._senders[node] if self._senders else ((node, 1.0),)

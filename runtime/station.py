@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from runtime.accounts import Accounts
 from runtime.answer import Answer
 from runtime.executor import Query
+from runtime.fitted.strategy import FittedStrategy
 from runtime.legs import Legs
 from runtime.node.rule import take_readings
 from runtime.plan import Plan
@@ -56,5 +57,6 @@ class Station:
 
 
 def _strategy(plan: Plan, memory: bytes) -> Strategy:
-    assert isinstance(plan.rules, StatedRules)
-    return StatedStrategy(plan, plan.rules)
+    if isinstance(plan.rules, StatedRules):
+        return StatedStrategy(plan, plan.rules)
+    return FittedStrategy(plan, plan.rules, memory)

@@ -1,0 +1,59 @@
+"""What reading each stop still ahead is expected to add to the answer, in scores."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from runtime.fitted.knowledge import Knowledge
+from runtime.fitted.rules import Floats, Indices
+from runtime.fitted.tails import HEAVY, NORMAL
+
+
+class Outlook(NamedTuple):
+    """`bars` is the level that each stop must beat, and `favourite` indexes the best of them."""
+
+    gains: Floats
+    bars: Floats
+    favourite: int
+
+
+def outlook(known: Knowledge, ahead: Indices, contending: Floats) -> Outlook:
+    """Compare each node `ahead` with the one that would take its place in the top.
+
+    That rival may be a node that comes later and is still unread, so a weak early reading does not
+    make every node look promising. `contending` is 0 for a possible rival, and -inf for the rest.
+    """
+    belief, top = known.belief, known.plan.question.top
+    levels, standing = belief.levels[ahead], belief.levels + contending
+    favourite = int(standing[ahead].argmax())
+    ranked = np.argsort(-standing)[: top + 1].tolist()
+    if len(ranked) < top or standing[ranked[top - 1]] == -np.inf:
+        return Outlook(np.full(len(ahead), np.inf), levels, favourite)
+    last_in = ranked[top - 1]
+    bars, sds = np.full(len(ahead), belief.levels[last_in]), belief.gap_sds(ahead, last_in)
+    inside = standing[ahead] >= standing[last_in]
+    unopposed = len(ranked) == top or standing[ranked[top]] == -np.inf
+    if not unopposed and inside.any():
+        bars[inside] = belief.levels[ranked[top]]
+        sds[inside] = belief.gap_sds(ahead[inside], ranked[top])
+    gaps = (bars - levels) / sds
+    chances = HEAVY.chance(gaps)
+    warp = known.model.warp
+    # The mean excess is capped, since a heavy tail has no mean once it is exponentiated.
+    excess = np.minimum(sds * HEAVY.loss(gaps) / chances, 1.5 * warp.stretch)
+    gains = chances * (warp.offset(bars + excess) - warp.offset(bars))
+    if unopposed:
+        gains[inside] = np.inf
+    return Outlook(gains, bars, favourite)
+
+
+def alarm_chances(known: Knowledge, ahead: Indices, alarm: float) -> Floats:
+    """Return the chance that each node ahead is past the alarm level."""
+    score = known.sign * alarm
+    chances = HEAVY.chance(
+        (known.level(score) - known.belief.levels[ahead]) / known.belief.sds(ahead)
+    )
+    if (stated := known.stated[ahead]).any():
+        means, sds = known.sampling.means[ahead[stated]], known.sampling.sds[ahead[stated]]
+        chances[stated] = NORMAL.chance((score - means) / (sds + 1e-100))
+    return chances
