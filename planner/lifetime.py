@@ -63,7 +63,7 @@ def allowances(network: Network) -> Floats:
             "budget.lifetime needs a `schedule`, to know how many queries it must last"
         )
     days = network.budget.lifetime_s / DAY_S
-    idling = _first_death(network, np.zeros(len(network.nodes)))
+    idling = first_death(network, np.zeros(len(network.nodes)))
     if idling.days is not None and idling.days <= days:
         raise InputError(
             f"budget.lifetime of {_days(days)} is out of reach: idle draw alone empties"
@@ -90,9 +90,9 @@ def forecast_lifetimes(network: Network, plan: Plan) -> Lifetimes | None:
         planned = np.minimum(planned, allowances(network))
     readings = np.array([node.cost[0] for node in nodes])
     return Lifetimes(
-        _first_death(network, planned),
-        _first_death(network, draws(calls, everyone, readings)),
-        _first_death(network, draws(calls, everyone / 2, readings)),
+        first_death(network, planned),
+        first_death(network, draws(calls, everyone, readings)),
+        first_death(network, draws(calls, everyone / 2, readings)),
     )
 
 
@@ -107,7 +107,7 @@ def lifetime_notes(network: Network, plan: Plan) -> tuple[str, ...]:
     )
 
 
-def _first_death(network: Network, per_query: Floats) -> FirstDeath:
+def first_death(network: Network, per_query: Floats) -> FirstDeath:
     assert network.schedule
     daily = per_query * queries_per_day(network.schedule)
     ends = [

@@ -49,16 +49,16 @@ class Drafter:
         scores = np.where(self._reachable, scores, np.nanmin(scores, axis=1, keepdims=True))
         gaps = np.nanmax(scores, axis=1, keepdims=True) - scores
         self._gap = float(np.nanmean(gaps)) or self._spread
-        self._order, gains = greedy_order(scores, question.top, self._visits)
-        self._order = [node for node in self._order if self._reachable[node]][:MAX_STOPS]
+        self.order, gains = greedy_order(scores, question.top, self._visits)
+        self.order = [node for node in self.order if self._reachable[node]][:MAX_STOPS]
         nearness = mean_of(np.exp(-5 * gaps / self._gap), 0)
         self._prizes = np.zeros(len(gains))
-        self._prizes[self._order] = (_shares(nearness) + _shares(gains**0.5) + 1e-6)[self._order]
+        self._prizes[self.order] = (_shares(nearness) + _shares(gains**0.5) + 1e-6)[self.order]
 
     def tours(self) -> list[list[int]]:
-        """Return the orders worth a trial: several, where a route shares its budget with sensing."""
+        """Return the orders worth a trial: several, where a route and sensing share a budget."""
         if not self._costs.is_route:
-            return [self._order]
+            return [self.order]
         budget = self._network.budget
         limits = [self._travel_cap]
         if budget.average is not None:

@@ -38,6 +38,13 @@ class World:
     def __len__(self) -> int:
         return len(self.times_s)
 
+    def queries_due(self, schedule: Schedule | None) -> Floats:
+        """Return how many queries the schedule has allowed for by each row, gaps included."""
+        if schedule is None or schedule.between_s:
+            return np.arange(1.0, len(self) + 1)
+        due: Floats = 1 + (self.times_s - self.times_s[0]) / schedule.every_s
+        return due
+
     def sensor(self, query: int) -> Callable[[int], float | None]:
         row = self.truths[query].tolist()
         sample = self._draws.run(query)[1] if self._stated else float

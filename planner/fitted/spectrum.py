@@ -68,7 +68,8 @@ def _smoothed(bands: Floats, sizes: Floats) -> Floats:
     floor = 1e-7 * (bands.diagonal(axis1=1, axis2=2).mean(axis=1) + 1e-2)
     bands = bands + floor[:, None, None] * np.eye(count)
     if count < 3:
-        return bands + 0.01 * bands * np.eye(count)
+        bands *= 1 + 0.01 * np.eye(count)
+        return bands
     own = _centred(bands).trace(axis1=1, axis2=2) / (count - 1)
     shared = np.maximum(bands.mean(axis=(1, 2)) - own / count, 0)
     typical = _centred(np.tensordot(np.sqrt(sizes) / own, bands, 1))

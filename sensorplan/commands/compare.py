@@ -58,12 +58,14 @@ def compare(
     if any(node.prior is None for node in network.nodes):
         from sensorplan.backtest_report import show_backtest
 
-        if budgets or runs or vary != Vary.all:
+        if runs or vary != Vary.all:
             raise InputError(
-                "--budgets, --vary and --runs are for stated priors. This network is fitted to"
+                "--vary and --runs are for stated priors. This network is fitted to"
                 " history, so it gets a backtest on that history: leave them out"
             )
-        show_backtest(network, seed=seed, as_json=as_json, plot=plot, regret=regret)
+        show_backtest(
+            network, seed=seed, as_json=as_json, plot=plot, regret=regret, multiples=multiples
+        )
         return
 
     from planner.baselines import comparison
