@@ -49,7 +49,7 @@ def answer_rows(records: Iterable[AnswerRecord]) -> Iterator[tuple[object, ...]]
         estimates: list[dict[str, object]] = record["estimates"] or [{}]
         for rank, one in enumerate(estimates, 1):
             head = (record["id"], _time(record), record["status"], rank if one else None)
-            yield (*head, *map(one.get, _ESTIMATE), *query)
+            yield tuple(map(_tidy, (*head, *map(one.get, _ESTIMATE), *query)))
             query = [None] * len(query)
 
 
@@ -70,6 +70,10 @@ def reading_rows(records: Iterable[AnswerRecord]) -> Iterator[tuple[object, ...]
 def event_rows(records: Iterable[dict[str, Any]]) -> Iterator[tuple[object, ...]]:
     yield ("id", "time", "node", "value")
     yield from ((event["id"], _time(event), event["node"], event["value"]) for event in records)
+
+
+def _tidy(cell: object) -> object:
+    return float(f"{cell:.10g}") if isinstance(cell, float) else cell
 
 
 def _verdict(record: AnswerRecord) -> str:

@@ -1,6 +1,7 @@
 """What the station's commands share: logging, stopping, and reaching a station."""
 
 import logging
+import re
 import signal
 import sys
 import threading
@@ -60,6 +61,8 @@ def parse_place(place: str) -> BrokerAddress | Path:
         return parse_broker(place)
     if place.startswith("serial:"):
         raise InputError("a station is reached through its broker or its state folder, not a port")
+    if re.fullmatch(r"[\w.-]+(:\d+|\.local)", place) and not Path(place).exists():
+        raise InputError(f"for a broker, write mqtt://{place}")
     return Path(place)
 
 

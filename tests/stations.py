@@ -27,9 +27,9 @@ UNHURRIED = f"?timeout={PATIENCE_S}"
 SENSORPLAN = [sys.executable, "-c", "from sensorplan.cli import main; main()"]
 
 
-def four_fleet(emulation=None, seed=0, keys=KEYS, signals=None):
-    signals = signals or Draws([node.prior for node in FOUR_NODES], seed)
-    return Fleet(FOUR_NODES, keys, signals, emulation, seed)
+def four_fleet(emulation=None, seed=0, keys=KEYS, signals=None, nodes=FOUR_NODES):
+    signals = signals or Draws([node.prior for node in nodes], seed)
+    return Fleet(nodes, keys, signals, emulation, seed)
 
 
 def sensing(fleet):

@@ -124,4 +124,4 @@ def _daily_forecast(plan: Plan) -> dict[int, float]:
 
 
 def _date(at_s: float | None) -> datetime | None:
-    return None if at_s is None else datetime.fromtimestamp(round(at_s), UTC)
+    return None if at_s is None else datetime.fromtimestamp(int(at_s), UTC)

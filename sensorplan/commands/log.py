@@ -49,6 +49,8 @@ def log(
 
     if readings and events:
         raise InputError("choose either --readings or --events")
+    if output and output.suffix.lower() not in (".csv", ".json"):
+        raise InputError(f"{output}: the output's name must end in .csv or .json")
     rows = reading_rows if readings else event_rows if events else answer_rows
     first = ReadLog("event" if events else "answer", 0, last, _moment(since) if since else None)
     as_json = as_json or (output is not None and output.suffix.lower() == ".json")

@@ -39,8 +39,10 @@ def run(
     plan = load_plan(plan_file)
     keys = Keys.generate() if all(node.device for node in plan.nodes) else load_keys(key_file)
     with stop_signal() as stop, connect(*addresses) as connection:
-        if not connection.wait_until_up(stop):
-            raise OperationError(connection.link.trouble)
+        if not connection.wait_until_up(stop, 3.0):
+            warn(f"waiting for an answer on {addresses[0]}")
+            if not connection.wait_until_up(stop):
+                raise OperationError(connection.link.trouble)
         outcome, trouble = Runner(Station(plan), keys, connection, stop, stop_wait_s).query()
     record = answer_record(plan, digest(plan), outcome, trouble)
     (say_json if as_json else say_answer)(record)

@@ -46,8 +46,8 @@ def _say_status(found: "Status") -> None:
     upcoming = f"; the next is at {_local(found.next_query)}" if found.next_query else ""
     say(f"Queries so far: {found.queries}{upcoming}.")
     if found.balance is not None:
-        side = "under" if found.balance >= 0 else "over"
-        say(f"Spending is {abs(found.balance):.4g} {side} what the average has allowed so far.")
+        side = "Saved" if found.balance >= 0 else "Overspent"
+        say(f"{side} against `budget.average`: {abs(found.balance):.4g}.")
     if found.last_answer:
         say(f"Last answer: {answer_line(found.last_answer)}")
     if mortal := [(node.days_left, node.id) for node in found.nodes if node.days_left is not None]:

@@ -116,7 +116,9 @@ def test_scenario_13_bytes_stolen_by_another_reader_give_no_frame(tmp_path, stol
         assert line.link.up(PATIENCE_S)
         assert line.link.receive(0.05) is None
         os.write(pty.descriptor, whole[3:])
-        with (tmp_path / "port").open("rb", buffering=0) as thief:
+        with os.fdopen(
+            os.open(tmp_path / "port", os.O_RDONLY | os.O_NOCTTY), "rb", buffering=0
+        ) as thief:
             wait_for(lambda: thief.read(stolen))
         os.write(pty.descriptor, encode(b"the next"))
         assert line.link.receive(PATIENCE_S) == b"the next"

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from firmware_sim.emulation import Emulation
 from firmware_sim.signals import Replay
+from runtime.devices.presets import make_device
 from runtime.errors import InputError, OperationError
 from runtime.keys import Keys
 from runtime.links.address import parse_link
@@ -15,7 +16,7 @@ from runtime.planfile import digest, to_bytes
 from runtime.service.orders import Ask, Deploy, ReadLog, ReadStatus, Rollback
 from runtime.service.records import warnings_in
 from runtime.service.remote import reach
-from runtime.spec import Budget, Question, Travel
+from runtime.spec import Budget, Listen, Question, Travel
 from tests.brokers import PATIENCE_S, Listener, wait_for
 from tests.networks import FOUR_NODES, hand_plan
 from tests.stations import KEYS, UNHURRIED, four_fleet, nodes_on, sensing, station_on
@@ -121,7 +122,7 @@ def test_scenario_4_two_networks_share_a_broker_and_its_prefix(broker, tmp_path)
             assert (answer["network"], answer["status"], answer["chosen"]) == (name, "ok", [best])
 
 
-def test_scenario_4_two_stations_with_one_key_are_told_apart(broker, tmp_path, monkeypatch):
+def test_scenario_4_two_stations_with_one_key_are_told_apart(broker, tmp_path):
     with (
         station_on(broker.url, tmp_path / "1") as one,
         station_on(broker.url, tmp_path / "2") as two,
@@ -295,3 +296,38 @@ def test_stopping_in_mid_query_commits_what_was_spent(broker, tmp_path):
         answer = asked.result()
     assert (answer["status"], answer["spent"]["sensing"]) == ("degraded", sensing(fleet))
     assert "stopped" in answer["trouble"]
+
+
+def test_sleeping_nodes_are_lined_up_between_queries_and_charged_for_it(broker, tmp_path):
+    sleepy = tuple(structs.replace(node, listen=Listen(1.0, 0.4)) for node in FOUR_NODES)
+    with (
+        nodes_on(broker.url, four_fleet(nodes=sleepy)),
+        station_on(broker.url, tmp_path) as user,
+    ):
+        deploy(user, nodes=sleepy, budget=AMPLE)
+        wait_for(lambda: all(node["spent"] for node in user.order(ReadStatus())["nodes"][:3]))
+        assert user.order(ReadStatus())["queries"] == 0
+        wait_for(lambda: user.order(Ask())["status"] == "ok")
+
+
+def test_a_plan_with_a_device_is_refused_by_a_station_with_no_broker(tmp_path):
+    device = make_device("a", preset="zigbee2mqtt", path="temperature")
+    mixed = (structs.replace(FOUR_NODES[0], device=device), *FOUR_NODES[1:])
+    with station_on(f"serial:{tmp_path}/port", tmp_path / "state") as user:
+        running = deploy(user)["plan"]
+        with pytest.raises(InputError, match="--broker"):
+            deploy(user, nodes=mixed)
+        assert user.order(ReadStatus())["plan"] == running
+
+
+def test_a_failure_in_mid_query_is_written_off_and_the_station_goes_on(tmp_path, monkeypatch):
+    url = f"serial:{tmp_path}/port{UNHURRIED}"
+    with nodes_on(url, four_fleet()), station_on(url, tmp_path / "state") as user:
+        deploy(user)
+        with monkeypatch.context() as broken:
+            broken.setattr("runtime.executor.Query.deliver", lambda *_: 1 / 0)
+            with pytest.raises(OperationError, match="division by zero"):
+                user.order(Ask())
+        [entry] = wait_for(lambda: user.order(ReadLog()))
+        assert (entry["status"], entry["spent"]["presumed"]) == ("no_data", 16)
+        assert user.order(Ask())["status"] == "ok"
