@@ -20,6 +20,7 @@ from sensorplan.commands.record import record
 from sensorplan.commands.regret import regret
 from sensorplan.commands.run import run
 from sensorplan.commands.schema import schema
+from sensorplan.commands.show import show
 from sensorplan.commands.simulate import simulate
 from sensorplan.commands.station import station
 from sensorplan.commands.status import status
@@ -36,6 +37,7 @@ for command in (
     init,
     compare,
     plan,
+    show,
     record,
     monitor,
     regret,

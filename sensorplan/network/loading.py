@@ -54,6 +54,10 @@ def load_network(
     if file.travel.model != "star" and any(node.wake for node in nodes):
         nodes = tuple(structs.replace(node, wake=0.0) for node in nodes)
         notes += (f"`wake` is not charged with travel.model {file.travel.model}, only on a star",)
+    if pushing := sum(node.device.request is None for node in nodes if node.device):
+        notes += (
+            f"{pushing} device(s) only push their readings, so no plan can save their energy",
+        )
     query, budget = file.query, file.budget
     return LoadedNetwork(
         path=document.path,

@@ -48,7 +48,11 @@ class Roster:
                 device = self._device(entry)
                 at_fault = ("prior",)
                 prior = self._prior(entry, logged, for_planning)
-                node = Node(**shared | _plain_keys(entry), prior=prior, device=device)
+                keys = shared | _plain_keys(entry)
+                if device and device.request is None:
+                    # It sends whether asked or not, and the one value that it last sent is all.
+                    keys |= {"cost": (0.0,), "wake": 0.0} | _plain_keys(entry) | {"max_readings": 1}
+                node = Node(**keys, prior=prior, device=device)
             except ValueError as error:
                 at_fault += error.keys if isinstance(error, PriorError) else ()
                 problems.add(self.place(index, *at_fault), str(error), entry.id)

@@ -47,7 +47,7 @@ def fitted_draft(
         keys = keys | {"missing": [*keys.get("missing", []), *(f"{code:g}" for code in codes)]}
         distinct = distinct[~np.isin(distinct, codes)]
         notes.append(f"took {listed(f'{code:g}' for code in codes)} to mean a missing reading")
-    valid = generous_range(distinct)
+    valid = generous_range(distinct, float(np.nanmedian(history.values)))
     if valid and (faults := distinct[(distinct < valid[0]) | (distinct > valid[1])]).size:
         examples = listed((f"{fault:g}" for fault in faults), 3)
         notes.append(f"took {examples} for faults; if they are real, widen `valid`")

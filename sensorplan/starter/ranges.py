@@ -19,8 +19,8 @@ def missing_codes(distinct: NDArray[np.float64]) -> list[float]:
     return [float(code) for code in distinct[is_code] if code < 2 * floor]
 
 
-def generous_range(distinct: NDArray[np.float64]) -> tuple[float, float] | None:
-    """Return a range for these sorted, distinct readings, or None if they show no scale.
+def generous_range(distinct: NDArray[np.float64], middle: float) -> tuple[float, float] | None:
+    """Return a range from the sorted distinct readings and the median, or None if all are one.
 
     A reading outside `valid` can never be an answer, so the range errs far to the wide side.
     """
@@ -28,7 +28,6 @@ def generous_range(distinct: NDArray[np.float64]) -> tuple[float, float] | None:
         return None
     low, high = _bulk(distinct)
     margin = max(_MARGIN * (high - low), 2 * max(abs(low), abs(high)))
-    middle = float(np.median(distinct))
     # Pollution, rain and the like are never negative, and their records dwarf the usual range.
     spiky = low >= 0 and high - middle > 2 * (middle - low)
     return -_round_up(margin - low), _round_up(_SPIKE_MARGIN * high if spiky else high + margin)

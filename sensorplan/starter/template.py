@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sensorplan.durations import format_duration
 
-_COMMENT_COLUMN = 28
+_COMMENT_COLUMN = 31
 _SAMPLE_NODES = """\
 # Replace these with your nodes, or with `history: readings.csv` to learn them from a log.
 # `mean` and `sd` say what a node's true value may be; `noise` is the sd of one reading.

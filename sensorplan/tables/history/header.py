@@ -78,7 +78,7 @@ def read_header(path: Path, options: Options, cells_before: int = 0) -> Header:
         if column not in times and _is_spare_time(heading, [row.cell(column) for row in rows])
     )
     units = rows[0] if rows and rows[0].cell(times[0]) == "TS" else None
-    offset_s = _stated_offset(sheet.header.cell(times[0]))
+    offset_s = _stated_offset(sheet, sheet.header.cell(times[0]))
     size = _measure(sheet, len(sheet.header.cells) - len(times), MAX_CELLS - cells_before)
     return Header(sheet, options, times, spare, units, offset_s, *size)
 
@@ -111,7 +111,8 @@ def _measure(sheet: Sheet, width: int, most_cells: int) -> tuple[int, bool]:
 def _locate(rows: list[Row], options: Options) -> Row | None:
     """Find the row that heads the readings: one that names their time, or else the one above."""
     stamped = [row for row in rows if any(map(_has_date_shape, row.cells[:12] + row.cells[-3:]))]
-    width = median_low(len(row.cells) for row in stamped or rows) if rows else 0
+    widths = [len(row.cells) for row in stamped or rows[-3:]]
+    width = median_low(widths) if stamped else max(widths, default=0)
     if width < 2:
         return None
     names = {*TIME_KEYS, "year", *map(key_of, options.time)}
@@ -163,7 +164,10 @@ def _is_spare_time(heading: str, cells: list[str]) -> bool:
     return key_of(heading) in _PARTS or any(map(_has_date_shape, cells[-3:]))
 
 
-def _stated_offset(heading: str) -> float | None:
+def _stated_offset(sheet: Sheet, heading: str) -> float | None:
+    if re.search(r"(?:gmt|utc)[ _]?\d", heading.lower()):
+        cause = f"the offset in {quoted(heading)} has no sign; write it as in GMT-04:00"
+        raise sheet.place(sheet.header.line).error(cause)
     match = re.search(
         r"(?<![a-z])(?:gmt|utc)(?: ?([+-])(\d\d?):?(\d\d)?)?(?![a-z])", heading.lower()
     )

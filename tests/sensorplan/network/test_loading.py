@@ -145,6 +145,12 @@ def test_wake_is_charged_on_a_star_alone(tmp_path):
     assert "`wake` is not charged" in network.notes[0]
 
 
+def test_a_device_that_only_pushes_has_one_free_reading(tmp_path):
+    network = load(tmp_path, f"{BUDGET}{NODES}defaults: {{cost: 2, device: {{topic: t}}}}")
+    assert (network.nodes[0].cost, network.nodes[0].max_readings) == ((0,), 1)
+    assert "only push" in network.notes[0]
+
+
 def test_monitoring_needs_no_budget_prior_or_history(tmp_path):
     network = load(tmp_path, "nodes: [{id: a}]\nhistory: later.csv", for_planning=False)
     assert network.nodes == (Node("a"),)

@@ -1,0 +1,1 @@
+"""A plan explained: in words, as a page, and as GeoJSON."""
