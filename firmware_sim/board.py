@@ -9,6 +9,7 @@ from firmware_sim.meter import Meter
 from firmware_sim.profiles import RADIOS, SENSORS
 from runtime.node import frames
 from runtime.node.program import LINGER_MS, Program
+from runtime.node.relay import Relay
 from runtime.priors import States
 from runtime.spec import DAY_S, Node
 from runtime.windows import listen_ms
@@ -23,6 +24,7 @@ class Board:
     """`sense(first)` gives a reading, and is told whether it is a visit's first.
 
     Without a radio profile the battery pays `wake` and `idle`; with one, for the radio's real time.
+    On a mesh it pays for each packet that it sends instead of `wake`.
     """
 
     def __init__(
@@ -37,7 +39,10 @@ class Board:
         self.node = node
         self.meter = Meter()
         self.dead = node.id in emulation.dead
-        self.busy_until_s = now_s
+        self.pays_wake = True
+        self._busy_until_s = now_s
+        self._is_flat = False
+        self._relaying: tuple[Callable[[bytes], None], Callable[[bytes], bytes]] | None = None
         self._key = key
         self._sense = sense
         self._rng = rng
@@ -46,7 +51,7 @@ class Board:
         self._radio = RADIOS[emulation.radio] if emulation.radio else None
         self._joules = SENSORS[emulation.sensor] if emulation.sensor else None
         self._rate = 1 + rng.uniform(-1e-6, 1e-6) * emulation.drift_ppm
-        self._now_s = now_s
+        self.now_s = now_s
         self._taken: list[float] = []
         self._refused_s = self._heard_s = -math.inf
         self._last_call = b""
@@ -56,7 +61,7 @@ class Board:
     def reboot(self, now_s: float) -> None:
         self.advance(now_s)
         self.meter.reboots += 1
-        self._start((self.program.boot + 1) & frames.MAX_BOOT, self._now_s)
+        self._start((self.program.boot + 1) & frames.MAX_BOOT, self.now_s)
 
     def called(self, frame: bytes, now_s: float) -> None:
         """Count a frame that the station sent, whether or not it arrives.
@@ -77,35 +82,55 @@ class Board:
         """Note that this node's STATUS has reached the station."""
         self._refused_s = now_s
 
-    def hear(self, frame: bytes, now_s: float) -> bytes | None:
-        """Run the program on a frame. Its reply leaves at `busy_until_s`."""
+    def relay_through(
+        self, send: Callable[[bytes], None], inflate: Callable[[bytes], bytes]
+    ) -> None:
+        """Run the program that also relays, from now on."""
+        self._relaying = (send, inflate)
+        self._start(self.program.boot, self._booted_s)
+
+    def is_alive(self, now_s: float) -> bool:
         self.advance(now_s)
-        if self.dead or self._is_flat() or now_s < self.busy_until_s or self.program.rest_ms():
+        return not (self.dead or self._is_flat)
+
+    def time_of(self, uptime_ms: int) -> float:
+        """Return a moment at which the node's clock has just reached an uptime."""
+        return self._booted_s + (uptime_ms + 0.5) / 1000 / self._rate
+
+    def hear(self, frame: bytes, now_s: float) -> bytes | None:
+        """Run the program on a frame. It is deaf while it reads, and replies at its own `now_s`."""
+        if now_s < self._busy_until_s or not self.is_alive(now_s):
+            return None
+        if self.node.listen and self.program.rest_ms():
             return None
         reply = self.program.handle(frame)
-        self.busy_until_s = self._now_s
-        if reply is None:
-            return None
-        if self.node.listen:
+        if reply and self.node.listen:
             self._count_wake(frame[0], now_s)
         if self._taken:
+            self._busy_until_s = self.now_s
             self._pay_for_readings()
-        self.transmit(len(reply))
-        return None if self._is_flat() else reply
+        return None if self._is_flat else reply
 
-    def transmit(self, payload_bytes: int) -> None:
+    def transmit(self, payload_bytes: int, price: float = 0.0) -> None:
+        """Meter one packet: by its time on the air under a radio profile, or else at `price`."""
         if self._radio:
             airtime_s = self._radio.airtime_s(payload_bytes)
             self.meter.sending_s += airtime_s
-            self._draw(airtime_s * (self._radio.sending_w - self._radio.listening_w))
+            price = airtime_s * (self._radio.sending_w - self._radio.listening_w)
+        self._draw(price)
+
+    def receive(self, payload_bytes: int) -> None:
+        """Meter a packet heard. It draws what listening does, which `advance` counts."""
+        if self._radio:
+            self.meter.receiving_s += self._radio.airtime_s(payload_bytes)
 
     def advance(self, now_s: float) -> None:
         """Let time pass, and meter it."""
-        span_s = now_s - self._now_s
+        span_s = now_s - self.now_s
         if span_s <= 0:
             return
         listening_s = self._listening_s(now_s) if self.node.listen else span_s
-        self._now_s = now_s
+        self.now_s = now_s
         meter, radio = self.meter, self._radio
         meter.listening_s += listening_s
         meter.sleeping_s += span_s - listening_s
@@ -118,10 +143,13 @@ class Board:
     def _start(self, boot: int, at_s: float) -> None:
         windows = listen_ms(self.node)
         self._booted_s = at_s
-        self.program = Program(self.node.id, self._key, boot, self._read, self._uptime_ms, windows)
+        kind = Relay if self._relaying else Program
+        self.program = kind(self.node.id, self._key, boot, self._read, self._uptime_ms, windows)
+        if self._relaying and isinstance(self.program, Relay):
+            self.program.equip(*self._relaying)
 
     def _uptime_ms(self) -> int:
-        return int((self._now_s - self._booted_s) * self._rate * 1000)
+        return int((self.now_s - self._booted_s) * self._rate * 1000)
 
     def _read(self) -> float | None:
         value = self._sense(not self._taken)
@@ -133,7 +161,7 @@ class Board:
         if self.node.reading_s:
             done_ms = self._uptime_ms() + int(self.node.reading_s * 1000)
             self.program.awake_until_ms = max(self.program.awake_until_ms, done_ms)
-            self.advance(self._now_s + self.node.reading_s)
+            self.advance(self.now_s + self.node.reading_s)
         return value
 
     def _pay_for_readings(self) -> None:
@@ -159,21 +187,21 @@ class Board:
             self.meter.upkeep += 1
             self._visited = False
             self._wake()
-        self._heard_s = self._now_s
+        self._heard_s = self.now_s
         if kind in (frames.BAND, frames.TABLE) and not self._visited:
             self._visited = True
             self.meter.upkeep -= 1
             self.meter.calls += 1
 
     def _wake(self) -> None:
-        if not self._radio:
+        if self.pays_wake and not self._radio:
             self._draw(self.node.wake)
 
     def _listening_s(self, now_s: float) -> float:
         """Return how much of the time from the last event to `now_s` the radio was on."""
         assert self.program.windows is not None
         opens_ms, every_us, for_ms = self.program.windows
-        start_ms, end_ms = ((t - self._booted_s) * self._rate * 1000 for t in (self._now_s, now_s))
+        start_ms, end_ms = ((t - self._booted_s) * self._rate * 1000 for t in (self.now_s, now_s))
         drowsy_ms = min(max(start_ms, self.program.awake_until_ms), end_ms)
 
         def open_until(at_ms: float) -> float:
@@ -187,12 +215,9 @@ class Board:
         meter, battery = self.meter, self.node.battery
         meter.used += energy
         meter.drawn = max(0.0, meter.drawn + energy - gained)
-        if battery is not None and self._is_flat():
+        self._is_flat = battery is not None and meter.drawn > battery * (1 + 1e-9)
+        if battery is not None and self._is_flat:
             if meter.flat_s is None:
                 share = (meter.drawn - battery) / (energy - gained) if span_s else 0.0
-                meter.flat_s = self._now_s - share * span_s
+                meter.flat_s = self.now_s - share * span_s
             meter.drawn = min(meter.drawn, battery * (1 + 1e-6) + 1e-12)
-
-    def _is_flat(self) -> bool:
-        battery = self.node.battery
-        return battery is not None and self.meter.drawn > battery * (1 + 1e-9)

@@ -101,7 +101,7 @@ class Fleet:
                     board.refused(at_s)
                 return Delivery(at_s + self._origin_s, board.node.id, frame)
             if reply := self._deliver(board, frame, at_s):
-                self._carry(board, reply, board.busy_until_s, to_node=False)
+                self._carry(board, reply, board.now_s, to_node=False)
         return None
 
     def hear(self, frame: bytes, now_s: float, node_id: str | None = None) -> list[Delivery]:
@@ -137,13 +137,19 @@ class Fleet:
         return None
 
     def _carry(self, board: Board, frame: bytes, at_s: float, to_node: bool) -> None:
-        emulation, rng = self.emulation, self._rng
+        if self.emulation.radio:
+            (board.receive if to_node else board.transmit)(len(frame))
+        self._schedule(board, frame, at_s, to_node)
+
+    def _schedule(self, board: Board, frame: bytes, at_s: float, to_node: bool) -> None:
+        emulation = self.emulation
         for copy in self._copies(frame) if self._is_faulty else (frame,):
-            delay_s = emulation.delay_s
-            if emulation.jitter_s:
-                delay_s += emulation.jitter_s * rng.random()
-            self._posted += 1
-            heapq.heappush(self._events, (at_s + delay_s, self._posted, to_node, board, copy))
+            jitter_s = emulation.jitter_s and emulation.jitter_s * self._rng.random()
+            self._enqueue(at_s + emulation.delay_s + jitter_s, to_node, board, copy)
+
+    def _enqueue(self, at_s: float, to_node: bool, board: Board, frame: bytes) -> None:
+        self._posted += 1
+        heapq.heappush(self._events, (at_s, self._posted, to_node, board, frame))
 
     def _copies(self, frame: bytes) -> list[bytes]:
         emulation, rng, copies = self.emulation, self._rng, []

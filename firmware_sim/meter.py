@@ -7,7 +7,8 @@ from dataclasses import dataclass
 class Meter:
     """`sensing` prices the readings at the node's `cost`. `calls` counts wake-ups for visits.
 
-    `upkeep` counts a sleeping node's other wake-ups. `sending_s` and `listening_s` time its radio.
+    `upkeep` counts a sleeping node's other wake-ups. The times are its radio's; sending and
+    receiving happen while it listens.
     `drawn` is how far its battery is below full, `used` all that it has consumed, idle draw
     included, and `flat_s` when the battery first ran out.
     """
@@ -18,6 +19,7 @@ class Meter:
     upkeep: int = 0
     reboots: int = 0
     sending_s: float = 0.0
+    receiving_s: float = 0.0
     listening_s: float = 0.0
     sleeping_s: float = 0.0
     drawn: float = 0.0

@@ -4,35 +4,24 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from firmware_sim.bench import Bench, Run
 from firmware_sim.emulation import Emulation
-from firmware_sim.fleet import Fleet
-from firmware_sim.link import EmulatedLink
 from firmware_sim.signals import Signals
 from runtime.draws import Floats
-from runtime.driver import Driver, Outcome, Patience
-from runtime.keys import Keys
-from runtime.legs import START, Legs
 from runtime.plan import Plan
 from runtime.service.schedule import next_slot
-from runtime.spec import DAY_S, Budget, Question
-from runtime.station import Station
+from runtime.spec import DAY_S, Budget
+
+if TYPE_CHECKING:
+    from firmware_sim.mesh import Layout
 
 START_S = datetime(2030, 1, 1, tzinfo=UTC).timestamp()
 _UNSCHEDULED_GAP_S = 60.0
 _ROUNDING = 1 + 1e-9
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    """One query. `sensing` and `travel` come from the emulator's meters, not from the answer."""
-
-    outcome: Outcome
-    regret: float
-    sensing: float
-    travel: float
 
 
 @dataclass(frozen=True)
@@ -41,7 +30,8 @@ class Simulation:
 
     `spent` is metered and `accounted` is the station's own figure, of which `presumed` is for lost
     replies. `exact` is the share of queries that named the true top. `upkeep` is the energy of
-    lining up sleeping nodes. `lifetime_days` is when the battery of `first_flat` runs out at the
+    lining up sleeping nodes, or of installing and auditing a relay.
+    `lifetime_days` is when the battery of `first_flat` runs out at the
     metered rate of use; `flat` lists those that did so during the simulation.
     """
 
@@ -80,76 +70,6 @@ def query_times(plan: Plan, start_s: float = START_S) -> Iterator[float]:
         yield at_s
 
 
-def regret_of(question: Question, truths: Floats, chosen: list[int]) -> float:
-    """Return the gap between the true top and those named. A blank counts as the median node."""
-    scores = question.sign * truths
-    if question.top == 1 and chosen:
-        best, named = np.fmax.reduce(scores).item(), scores.item(chosen[0])
-        if not math.isnan(named):
-            return float(best - named)
-    known = np.sort(scores[~np.isnan(scores)])
-    top, median = min(question.top, len(known)), float(np.median(known))
-    picks = [median if math.isnan(x) else x for x in scores[chosen].tolist()]
-    picks = sorted(picks + [median] * (question.top - len(picks)))[-top:]
-    return max(0.0, (math.fsum(known[-top:]) - math.fsum(picks)) / top)
-
-
-class Bench:
-    """A station and its emulated nodes, on a virtual clock."""
-
-    def __init__(
-        self, plan: Plan, signals: Signals, emulation: Emulation | None = None, seed: int = 0
-    ) -> None:
-        keys, emulation = Keys.generate(), emulation or Emulation()
-        self.plan = plan
-        self.fleet = Fleet(plan.nodes, keys, signals, emulation, seed, now_s=0.0)
-        self.link = EmulatedLink(self.fleet)
-        round_trip_s = 2 * (emulation.delay_s + emulation.jitter_s)
-        patience = Patience(reply_s=max(Patience.reply_s, 1.1 * round_trip_s))
-        self.driver = Driver(Station(plan), keys, self.link, patience=patience)
-        self._legs = Legs(plan)
-        self._index = {node.id: index for index, node in enumerate(plan.nodes)}
-        self._readouts: dict[str, tuple[float, int]] = {}
-        self._sleeps = any(node.listen for node in plan.nodes)
-        self._start_s: float | None = None
-        self._runs = 0
-
-    def query(self, at_s: float) -> Run:
-        """Run the next query at a Unix time, or as soon after as the last one has ended."""
-        link, fleet = self.link, self.fleet
-        if self._start_s is None:
-            self._start_s = at_s
-        if self._sleeps:
-            self.driver.tend(at_s - self._start_s - link.now(), self._now())
-        link.wait_until(at_s - self._start_s)
-        fleet.begin(self._runs)
-        self._runs += 1
-        outcome = self.driver.query(self._now())
-        while fleet.next_s < math.inf:
-            link.wait_until(fleet.next_s)
-        chosen = [self._index[name] for name in outcome.answer.chosen]
-        return Run(outcome, regret_of(self.plan.question, fleet.truths, chosen), *self._metered())
-
-    def _now(self) -> datetime:
-        assert self._start_s is not None
-        return datetime.fromtimestamp(self._start_s + self.link.now(), UTC)
-
-    def _metered(self) -> tuple[float, float]:
-        sensing = travel = 0.0
-        here, is_route = START, self.plan.travel.is_route
-        for name in self.fleet.trail:
-            meter, index = self.fleet.meters[name], self._index[name]
-            sensed, calls = self._readouts.get(name, (0.0, 0))
-            self._readouts[name] = meter.sensing, meter.calls
-            sensing += meter.sensing - sensed
-            if is_route:
-                travel += self._legs.reach(here, index)
-            else:
-                travel += (meter.calls - calls) * self.plan.nodes[index].wake
-            here = index
-        return sensing, travel + self._legs.home(here)
-
-
 def simulate(
     plan: Plan,
     signals: Signals,
@@ -157,9 +77,10 @@ def simulate(
     emulation: Emulation | None = None,
     seed: int = 0,
     watch: Callable[[Run], None] | None = None,
+    layout: "Layout | None" = None,
 ) -> Simulation:
     """Run a query at each of `times_s`, of which there is at least one. `watch` sees each."""
-    bench = Bench(plan, signals, emulation, seed)
+    bench = Bench(plan, signals, emulation, seed, layout)
     rows, statuses = [], {"ok": 0, "degraded": 0, "no_data": 0}
     for at_s in times_s:
         run = bench.query(at_s)
@@ -168,12 +89,13 @@ def simulate(
         rows.append(
             (
                 *(run.regret, run.sensing, run.travel, answer.spent.total, answer.spent.presumed),
-                *(answer.collected, answer.alarm, run.outcome.duration_s),
+                *(answer.collected, answer.alarm, run.outcome.duration_s, run.budgeted),
             )
         )
         if watch:
             watch(run)
-    regret, sensing, travel, accounted, presumed, collected, alarm, duration = np.array(rows).T
+    regret, sensing, travel, accounted, presumed, *others = np.array(rows).T
+    collected, alarm, duration, budgeted = others
     first_flat, lifetime_days = _first_flat(bench)
     boards = bench.fleet.boards.values()
     return Simulation(
@@ -189,14 +111,14 @@ def simulate(
         presumed=float(presumed.mean()),
         forecast_spent=plan.forecast.spent,
         forecast_regret=plan.forecast.regret,
-        overruns=count_overruns(plan.budget, plan.overdraft, sensing, travel),
+        overruns=count_overruns(plan.budget, plan.overdraft, sensing, budgeted),
         degraded=statuses["degraded"],
         no_data=statuses["no_data"],
         alarms=int(alarm.sum()),
         collected=float(collected.mean()),
         duration_s=float(duration.mean()),
         longest_s=float(duration.max()),
-        upkeep=sum(board.meter.upkeep * board.node.wake for board in boards) / len(rows),
+        upkeep=bench.upkeep / len(rows),
         first_flat=first_flat,
         lifetime_days=lifetime_days,
         flat=tuple(board.node.id for board in boards if board.meter.flat_s is not None),

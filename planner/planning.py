@@ -18,6 +18,12 @@ def plan(network: Network, method: str = "best", seed: int = 0) -> Plan:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
     if not isinstance(network, Network):
         raise InputError("plan() takes a network, as load_network(path) returns")
+    if network.travel.relay:
+        from planner.relay import refuse_relay, with_routes
+        from planner.stated.planning import plan_stated
+
+        refuse_relay(network)
+        return with_routes(plan_stated(network, method, seed), network)
     budget, fitted = network.budget, any(node.prior is None for node in network.nodes)
     alarmed = network.question.alarm is not None and budget.average is not None
     if method == "best" and (fitted or alarmed or budget.lifetime_s is not None):

@@ -73,7 +73,7 @@ class Call:
 
 
 class Caller:
-    """`clashes` gathers the ids to which two nodes answered."""
+    """`clashes` gathers the ids to which two nodes answered, and `sent` counts frames."""
 
     def __init__(
         self,
@@ -88,6 +88,7 @@ class Caller:
         self.patience = patience or Patience()
         self.stopping = stopping
         self.tally = Tally()
+        self.sent = 0
         self.clashes: set[str] = set()
         self._keys = keys
         self._query = secrets.randbits(8)
@@ -201,6 +202,7 @@ class Caller:
 
     def _send(self, peer: Peer, request: Request) -> None:
         request.sends += 1
+        self.sent += 1
         self.link.send(peer.id, request.frame)
 
     def _reply_to(

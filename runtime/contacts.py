@@ -21,7 +21,8 @@ class Contact(msgspec.Struct, array_like=True):
     """`offset` is how far the node's counter runs ahead of the station's.
 
     `misses` counts the calls in a row that it left unanswered. `clock` holds a Unix time, the
-    uptime in seconds that the node gave then, and how uncertain that pairing is.
+    uptime in seconds that the node gave then, and how uncertain that pairing is. `audited` is the
+    energy that the node has reported spending on relayed queries since it booted.
     """
 
     boot: int | None = None
@@ -29,6 +30,7 @@ class Contact(msgspec.Struct, array_like=True):
     misses: int = 0
     rhythm: Rhythm | None = None
     clock: tuple[float, float, float] | None = None
+    audited: float = 0.0
 
 
 class Contacts(msgspec.Struct):

@@ -14,6 +14,7 @@ from runtime.keys import Keys
 from runtime.link import Link
 from runtime.plan import Plan
 from runtime.policy import Visit
+from runtime.relay.relaying import Relaying
 from runtime.sleepers import Sleepers, greeting_gap_s
 from runtime.station import Station
 
@@ -41,7 +42,8 @@ class Hooks:
 class Outcome:
     """An answer, and how the link behaved. `clashes` are the ids to which two nodes answered.
 
-    `upkeep` is the energy spent since the last query on waking sleeping nodes to line them up.
+    `upkeep` is the energy spent since the last query on lining up sleeping nodes, or on installing
+    and auditing a relay.
     """
 
     answer: Answer
@@ -76,7 +78,9 @@ class Driver:
         self._caller = Caller(keys, link, contacts, patience, self._hooks.stopping)
         self._sleepers = Sleepers(station, self._caller)
         self._stakes = _Stakes(station.plan)
+        self._relaying = Relaying(station, self._caller, keys) if station.plan.routes else None
         self.contacts = self._caller.contacts
+        self.needs_tending = bool(self._sleepers.offsets or self._relaying)
 
     def query(self, at: datetime | None = None) -> Outcome:
         """Run one query to its end, its deadline, or the moment that it is told to stop."""
@@ -87,15 +91,18 @@ class Driver:
             self._sleepers.set_clock(query.at)
         caller.begin()
         self._hooks.reserve(query)
-        complete = self._run(query, until_s)
-        answer = self.station.finish(query)
-        if not complete:
-            answer = cut_short(answer)
+        if self._relaying:
+            answer = self._relaying.query(query, until_s)
+        elif self._run(query, until_s):
+            answer = self.station.finish(query)
+        else:
+            answer = cut_short(self.station.finish(query))
         clashes = tuple(sorted(caller.clashes))
         if clashes and answer.status == "ok":
             answer = replace(answer, status="degraded")
-        tally, upkeep = caller.tally, self._sleepers.upkeep
-        caller.tally, self._sleepers.upkeep = Tally(), 0.0
+        keeper = self._relaying.installer if self._relaying else self._sleepers
+        tally, upkeep = caller.tally, keeper.upkeep
+        caller.tally, keeper.upkeep = Tally(), 0.0
         caller.clashes.clear()
         duration_s = self._link.now() - started_s
         return Outcome(
@@ -103,13 +110,16 @@ class Driver:
         )
 
     def tend(self, seconds: float, at: datetime | None = None) -> None:
-        """Between queries, spend up to `seconds` on keeping sleeping nodes' windows lined up.
+        """Between queries, spend up to `seconds` on sleeping nodes' windows or a relay's slices.
 
-        It returns at once when nothing falls due in that time.
+        It returns at once when nothing falls due in that time. A slice once begun is finished.
         """
-        if self._sleepers.offsets:
-            self._sleepers.set_clock(at or datetime.now(UTC))
-            self._sleepers.tend(self._link.now() + seconds)
+        at, until_s = at or datetime.now(UTC), self._link.now() + seconds
+        if self._relaying:
+            self._relaying.installer.tend(at.timestamp(), until_s, math.inf)
+        elif self._sleepers.offsets:
+            self._sleepers.set_clock(at)
+            self._sleepers.tend(until_s)
 
     def _run(self, query: Query, until_s: float) -> bool:
         """Make the query's visits, and say whether there was time for them all."""
@@ -180,12 +190,12 @@ class _PaidCall(Call):
         self.greets = visit.allowance > stakes.allowance and not self._is_last
 
     def wait_for_arrival(self, now: Callable[[], float]) -> None:
-        """Greet the node for as long as a collector may take to reach it and find it awake."""
+        """Keep calling for as long as a collector may take to reach it and find it awake."""
         listen, leave_s = self._node.listen, now() + self.patience.stop_s
         if listen:
             leave_s += listen.every_s
             self.wait_s = min(self.wait_s, 2 * greeting_gap_s(listen))
-        self.greets = True
+            self.greets = True
         self._arriving = lambda: now() < leave_s
 
     def again(self) -> bool:

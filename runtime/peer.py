@@ -18,6 +18,8 @@ _ANSWERS = {
     frames.BAND: frames.REPORT,
     frames.TABLE: frames.REPORT,
     frames.LISTEN: frames.LISTENING,
+    frames.INSTALL: frames.RECEIPT,
+    frames.AUDIT: frames.RECEIPT,
 }
 
 
@@ -96,7 +98,7 @@ class Peer:
         """Take the node's word for its boot id and counter."""
         contact = self.contact
         if status.boot != contact.boot:
-            contact.rhythm = contact.clock = None
+            contact.rhythm, contact.clock, contact.audited = None, None, 0.0
         if status.boot != contact.boot or status.counter > max(self._counter, base - 1):
             self._counter = status.counter + 1 + secrets.randbelow(_LONGEST_SKIP)
             contact.offset = max(0, self._counter - base)

@@ -9,6 +9,7 @@ from runtime.fitted.rules import FittedRules
 from runtime.planfile import load_document, save_document
 from runtime.priors import States
 from runtime.record import Index, NonNegative, Record, require
+from runtime.relay.routes import Routes
 from runtime.spec import MAX_NODES, Budget, Node, Question, Schedule, Travel
 from runtime.stated.rules import StatedRules, TableRule
 
@@ -63,6 +64,7 @@ class Plan(Record, frozen=True):
     legs: tuple[tuple[NonNegative, ...], ...] = ()
     overdraft: NonNegative = 0.0
     unreachable: tuple[Index, ...] = ()
+    routes: Routes | None = None
 
     def __post_init__(self) -> None:
         count = len(self.nodes)
@@ -71,6 +73,10 @@ class Plan(Record, frozen=True):
         require(max(self.tour + self.unreachable, default=0) < count, "a node is not in the roster")
         require(self.question.top <= count, "top is more than the number of nodes")
         self._check_route()
+        if self.routes:
+            require(self.travel.relay, "only a relayed plan has routes")
+            require(isinstance(self.rules, StatedRules), "a relayed plan needs stated priors")
+            self.routes.check(self.order)
         if isinstance(self.rules, StatedRules):
             self._check_stops(self.rules)
         else:

@@ -18,7 +18,7 @@ from runtime.spec import Listen, Node
 from runtime.station import Station
 from runtime.windows import window_offsets
 
-UNKNOWN_DRIFT = 100e-6  # Twice a cheap watch crystal's tolerance.
+UNKNOWN_DRIFT = 1000e-6  # Far worse than any crystal, so that a drift is soon measured.
 WANDER = 20e-6  # What temperature may add to a drift that has been measured.
 GREETINGS_PER_WINDOW = 8
 _CLOCK_JUMP_S = 0.25
@@ -66,29 +66,31 @@ class Sleepers:
     def rouse(self, index: int, until_s: float) -> Reply | None:
         """Wait for the node's window and return its status, or None if it is missed or too late.
 
-        While a node that has never been met is sought, others like it are lined up too.
+        Meanwhile, any other node that has never been met is sought and lined up.
         """
-        peer = self._caller.peer(self._nodes[index].id)
-        contact, listen, limit_s = peer.contact, self._listen(index), until_s + self._epoch()
-        if contact.rhythm is None and not contact.misses:
+        peer, listen = self._caller.peer(self._nodes[index].id), self._listen(index)
+        limit_s = until_s + self._epoch()
+        if self._is_stranger(index):
             opens_s, closes_s = self._now(), self._now() + listen.every_s + listen.for_s
-            strangers = {other for other in self.offsets if self._is_stranger(other)} - {index}
         else:
-            (opens_s, closes_s), strangers = self._window(index), set()
+            opens_s, closes_s = self._window(index)
         if opens_s >= limit_s:
             return None
-        self._sleep(opens_s)
-        others: list[int] = []
-        while self._now() < min(closes_s, limit_s) and not self._caller.stopping():
-            status = self._sweep([index, *others], limit_s)
-            if status and status.peer is peer:
-                return status
-            if status:
+        first = True
+        while (now_s := self._now()) < min(closes_s, limit_s) and not self._caller.stopping():
+            sought = [index] if now_s >= opens_s else []
+            if not (first and sought):
+                sought += [k for k in self.offsets if k != index and self._is_stranger(k)]
+            first = False
+            if not sought:
+                self._sleep(opens_s)
+            elif status := self._sweep(sought, limit_s):
+                if status.peer is peer:
+                    return status
                 self._tune(status, limit_s)
-                strangers.discard(self._index[status.peer.id])
-            others = sorted(strangers)
         if self._now() >= closes_s:
-            for missing in (index, *strangers):
+            searched = self.offsets if self._is_stranger(index) else ()
+            for missing in {index, *filter(self._is_stranger, searched)}:
                 self._caller.peer(self._nodes[missing].id).contact.misses += 1
         return None
 
@@ -146,7 +148,7 @@ class Sleepers:
         contact, listen = self._caller.peer(self._nodes[index].id).contact, self._listen(index)
         if contact.rhythm and not contact.misses:
             self._searches.pop(index, None)
-            opens_s, closes_s = self._window(index)
+            opens_s, closes_s = self._window(index, at_leisure=True)
             if not self._needs_telling(index, 1.0, min(limit_s, closes_s)):
                 return math.inf
             if closes_s - self._now() < 2 * greeting_gap_s(listen):
@@ -186,17 +188,23 @@ class Sleepers:
                 return reply
         return None
 
-    def _window(self, index: int) -> tuple[float, float]:
-        """Return the next span in which the node's window may be open."""
+    def _window(self, index: int, at_leisure: bool = False) -> tuple[float, float]:
+        """Return the next span in which the node's window may be open.
+
+        In a query the span ends early, so that a dead node costs the next one its window only if
+        that has slid too. `at_leisure`, it covers all that the node's clock could have lost.
+        """
         listen, now_s = self._listen(index), self._now()
         rhythm = self._caller.peer(self._nodes[index].id).contact.rhythm
-        opens_s, every_s = self._slot_s(index), listen.every_s
+        opens_s, every_s, slide_s = self._slot_s(index), listen.every_s, 0.0
         if rhythm:
             opens_s, every_s = rhythm.opens_s, rhythm.every_s
-        beat = math.ceil((now_s - listen.for_s + greeting_gap_s(listen) - opens_s) / every_s)
-        opens_s += beat * every_s
-        slide_s = min(rhythm.error * abs(opens_s - rhythm.told_s), every_s / 2) if rhythm else 0.0
-        return opens_s - slide_s, opens_s + listen.for_s + slide_s
+            beat_s = now_s - math.remainder(now_s - opens_s, every_s)
+            slide_s = min(rhythm.error * abs(beat_s - rhythm.told_s), every_s / 4)
+        last_s = opens_s + listen.for_s - greeting_gap_s(listen) + (slide_s if at_leisure else 0.0)
+        opens_s += math.ceil((now_s - last_s) / every_s) * every_s
+        late_s = slide_s if at_leisure else min(slide_s, listen.for_s / 4)
+        return opens_s - slide_s, opens_s + listen.for_s + late_s
 
     def _needs_telling(self, index: int, early: float, at_s: float | None = None) -> bool:
         """Say whether the windows may be a quarter of their length (over `early`) out of place."""

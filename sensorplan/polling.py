@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
+from firmware_sim.bench import regret_of
 from firmware_sim.signals import Replay
-from firmware_sim.simulation import regret_of
 from planner.network import Network
 from runtime.draws import BLOCK, Block, Floats
 from runtime.plan import Plan

@@ -2,11 +2,13 @@
 
 from dataclasses import asdict, dataclass
 
+from firmware_sim.bench import Run
 from firmware_sim.emulation import Emulation
-from firmware_sim.simulation import Run, Simulation, simulate
+from firmware_sim.simulation import Simulation, simulate
 from planner.network import Network
 from planner.progress import report
 from runtime.plan import Plan
+from sensorplan.fleets import layout_for
 from sensorplan.polling import Polling, poll_every_node
 from sensorplan.signals import World
 from sensorplan.terminal import say, say_table
@@ -53,7 +55,8 @@ def run_trial(
             report("Simulating", done, len(world.times_s))
         done += 1
 
-    simulation = simulate(plan, world.signals, world.times_s, emulation, seed, watch)
+    layout = layout_for(network, plan.routes is not None) if network else None
+    simulation = simulate(plan, world.signals, world.times_s, emulation, seed, watch, layout)
     polling = poll_every_node(plan, world, seed, network)
     return Trial(plan, world.source, simulation, polling, first[0])
 
@@ -109,7 +112,8 @@ def _remarks(trial: Trial) -> list[str]:
             f"A query took {result.duration_s:.3g} s, and at most {result.longest_s:.3g} s."
         )
     if result.upkeep:
-        lines.append(f"Lining up sleeping nodes cost {result.upkeep:.3g} more a query.")
+        work = "Installing and auditing the relay" if plan.routes else "Lining up sleeping nodes"
+        lines.append(f"{work} cost {result.upkeep * result.runs:.4g} more in all.")
     if result.lifetime_days is not None:
         days = f"{result.lifetime_days:,.1f} days"
         lines.append(f"At this rate {result.first_flat}'s battery runs out first, after {days}.")

@@ -10,16 +10,24 @@ from hashlib import sha256
 
 from runtime.node.rule import Band, Report, Table
 
-VERSION = 1
+# A kind has the format's version, 1, in its upper four bits.
 # Requests.
 HELLO = 0x10
 BAND = 0x11
 TABLE = 0x12
 LISTEN = 0x13
+INSTALL = 0x14
+AUDIT = 0x15
 # Replies.
 STATUS = 0x18
 REPORT = 0x19
 LISTENING = 0x1A
+RECEIPT = 0x1B
+# A relayed query: from the station, to a neighbour, its acknowledgement, and back to the station.
+LAUNCH = 0x1C
+PASS = 0x1D
+ACK = 0x1E
+RESULT = 0x1F
 
 HEADER_BYTES = 11
 TAG_BYTES = 8
@@ -61,15 +69,15 @@ class Signer:
         self._outer = bytes([byte ^ 0x5C for byte in block])
 
     def seal(self, message: bytes, context: bytes = b"") -> bytes:
-        return message + self._tag(message + context)
+        return message + self.digest(message + context)[:TAG_BYTES]
 
     def accepts(self, frame: bytes, context: bytes = b"") -> bool:
-        tag = self._tag(frame[:-TAG_BYTES] + context)
+        tag = self.digest(frame[:-TAG_BYTES] + context)[:TAG_BYTES]
         # Comparing bytes would stop at the first difference, and so leak its place.
         return not int.from_bytes(tag, "big") ^ int.from_bytes(frame[-TAG_BYTES:], "big")
 
-    def _tag(self, message: bytes) -> bytes:
-        return sha256(self._outer + sha256(self._inner + message).digest()).digest()[:TAG_BYTES]
+    def digest(self, message: bytes) -> bytes:
+        return sha256(self._outer + sha256(self._inner + message).digest()).digest()
 
 
 def pack_rule(rule: "Band | Table", digits: int, low: float, high: float) -> "tuple[int, bytes]":

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
-LONGEST_FRAME = 4096
+LONGEST_FRAME = 2048
 _MOST_AT_ONCE = 256
 
 
@@ -18,7 +18,7 @@ class Port:
         self._writer = writer
         self._poll = select.poll()
         self._poll.register(reader, select.POLLIN)
-        self._decoder = wire.Decoder(2 * LONGEST_FRAME)
+        self._decoder = wire.Decoder(LONGEST_FRAME + LONGEST_FRAME // 4)  # Room for escapes.
         self._frames: list[bytes] = []
 
     def send(self, frame: bytes) -> None:

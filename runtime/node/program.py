@@ -51,7 +51,7 @@ class Program:
         """Return the reply to a frame, or None if it deserves none."""
         if (
             frames.address_in(frame) != self.address
-            or not frames.HELLO <= frame[0] <= frames.LISTEN
+            or not frames.HELLO <= frame[0] <= frames.AUDIT
             or not self._signer.accepts(frame)
         ):
             return None
@@ -79,22 +79,27 @@ class Program:
         tag, body = frame[-TAG_BYTES:], frame[HEADER_BYTES:-TAG_BYTES]
         if kind == frames.HELLO or boot != self.boot or counter <= self.counter:
             return self._seal(frames.STATUS, query, frames.pack_uptime(self._uptime_ms()), tag)
+        self.counter, self.query = counter, query
+        result = self._act(kind, body)
+        if result is None:
+            return None
+        self._lingers = 0
+        self._request, self._reply = tag, self._seal(result[0], query, result[1], tag)
+        return self._reply
+
+    def _act(self, kind: int, body: bytes) -> "tuple[int, bytes] | None":
+        """Carry out a fresh request, and return its reply's kind and body."""
         if kind == frames.LISTEN:
             windows = frames.unpack_windows(body)
             if windows is None:
                 return None
-            self.counter, self.windows, self.awake_until_ms = counter, windows, 0
-            kind, body = frames.LISTENING, frames.pack_uptime(self._uptime_ms())
-        else:
-            order = frames.unpack_rule(kind, body)
-            if order is None:
-                return None
-            self.counter, self.query = counter, query
-            report = take_readings(order[0], order[1], order[2], self._read)
-            kind, body = frames.REPORT, frames.pack_report(report)
-        self._lingers = 0
-        self._request, self._reply = tag, self._seal(kind, query, body, tag)
-        return self._reply
+            self.windows, self.awake_until_ms = windows, 0
+            return frames.LISTENING, frames.pack_uptime(self._uptime_ms())
+        order = frames.unpack_rule(kind, body)
+        if order is None:
+            return None
+        report = take_readings(order[0], order[1], order[2], self._read)
+        return frames.REPORT, frames.pack_report(report)
 
     def _seal(self, kind: int, query: int, body: bytes, request_tag: bytes) -> bytes:
         header = frames.pack_header(kind, self.address, self.boot, self.counter, query)

@@ -13,6 +13,7 @@ from runtime.node.clock import Clock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 SETTINGS_VERSION = 1
@@ -59,36 +60,68 @@ def run_node(hooks: "Any") -> None:
             return float("nan")
 
     clock, key = Clock(), unhexlify(settings["key"])
-    program = Program(settings["id"], key, next_boot(), read, clock.uptime_ms, settings["listen"])
     if hasattr(hooks, "receive"):
         link = hooks
     else:
         link = _broker(hooks, settings["mqtt"], clock) if settings["mqtt"] else _port(hooks)
+    parts = (settings["id"], key, next_boot(), read, clock.uptime_ms, settings["listen"])
+    relay = None
+    if settings["relay"]:
+        from runtime.node.relay import Relay
+
+        relay = Relay(*parts)
+        relay.equip(link.send, _inflate)
+    program = relay or Program(*parts)
     sleep = getattr(hooks, "sleep", lambda duration_ms: time.sleep(duration_ms / 1000))
-    while True:
-        clock.uptime_ms()
-        rest_ms = program.rest_ms()
+
+    def turn() -> None:
+        rest_ms, due_ms, now_ms = program.rest_ms(), relay and relay.due_ms(), clock.uptime_ms()
         if rest_ms:
             if hasattr(link, "close"):
                 link.close()
             sleep(min(rest_ms, _LONGEST_SLEEP_MS))
-            continue
-        frame = link.receive(_WAIT_MS)
+            return
+        frame = link.receive(max(0, min(_WAIT_MS, due_ms - now_ms)) if due_ms else _WAIT_MS)
         reply = frame and program.handle(bytes(frame))
         if reply:
             link.send(reply)
+        if relay:
+            relay.poll()
+
+    _for_ever(turn)
 
 
 def run_bridge(hooks: "Any") -> None:
     """Pass frames both ways. The bridge holds no key and reads none of them."""
     port = _port(hooks)
-    while True:
+
+    def turn() -> None:
         frame = port.receive(_BRIDGE_WAIT_MS)
         if frame:
             hooks.send(frame)
         frame = hooks.receive(_BRIDGE_WAIT_MS)
         if frame:
             port.send(bytes(frame))
+
+    _for_ever(turn)
+
+
+def _for_ever(turn: "Callable[[], None]") -> None:
+    """Outlast a radio's hiccup or a frame too large for the heap. Nobody is there to restart it."""
+    while True:
+        try:
+            turn()
+        except (OSError, MemoryError) as error:
+            print("error:", repr(error))
+            time.sleep(_WAIT_MS / 1000)
+
+
+def _inflate(data: bytes) -> bytes:
+    import io
+
+    import deflate  # type: ignore[import-not-found]
+
+    return bytes(deflate.DeflateIO(io.BytesIO(data), deflate.ZLIB).read())
 
 
 def _port(hooks: "Any") -> "Any":

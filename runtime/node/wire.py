@@ -26,26 +26,31 @@ def encode(frame: bytes) -> bytes:
 class Decoder:
     """`discarded` counts the runs of bytes that were no frame. A run past `longest` is dropped."""
 
-    def __init__(self, longest: int = 1 << 20) -> None:
+    def __init__(self, longest: int = 1 << 19) -> None:
         self.discarded = 0
-        self._longest = longest
-        self._pending = b""
+        self._buffer = bytearray(longest)  # One that grew would shred a board's small heap.
+        self._length = 0
 
     def feed(self, data: bytes) -> "list[bytes]":
         """Take in bytes as they arrive, and return the frames that they complete."""
-        runs = (self._pending + data).split(FLAG)
-        self._pending = runs.pop()
-        if len(self._pending) > self._longest:
-            self._pending = b""
-            self.discarded += 1
-        frames = []
-        for run in runs:
-            if not run:
-                continue
+        parts, frames = data.split(FLAG), []
+        for part in parts[:-1]:
+            self._keep(part)
+            run, self._length = bytes(memoryview(self._buffer)[: self._length]), 0
             for byte, escaped in reversed(_PAIRS):
                 run = run.replace(escaped, byte)
             if len(run) > 4 and run[-4:] == struct.pack(">I", crc32(run[:-4])):
                 frames.append(run[:-4])
-            else:
+            elif run:
                 self.discarded += 1
+        self._keep(parts[-1])
         return frames
+
+    def _keep(self, part: bytes) -> None:
+        end = self._length + len(part)
+        if end > len(self._buffer):
+            self.discarded += 1
+            self._length = 0
+        else:
+            self._buffer[self._length : end] = part
+            self._length = end

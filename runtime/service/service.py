@@ -107,11 +107,11 @@ class Service:
             self._query()
 
     def _idle(self) -> float:
-        """Look after sleeping nodes, and return how long the loop may then wait."""
+        """Look after sleeping nodes or a relay, and return how long the loop may then wait."""
         station, now_s = self._ledger.station, time.time()
         schedule = station and station.plan.schedule
         wait_s = min(TICK_S, next_slot(schedule, now_s) - now_s) if schedule else TICK_S
-        if station and self._runner and self._has_sleepers and self._jobs.empty():
+        if station and self._runner and self._is_tended and self._jobs.empty():
             started_s, before = time.monotonic(), msgspec.msgpack.encode(station.accounts)
             self._runner.tend(wait_s)
             if msgspec.msgpack.encode(station.accounts) != before:
@@ -197,7 +197,7 @@ class Service:
         """Make ready for the ledger's plan: on starting, and after each deploy or rollback."""
         ledger, station = self._ledger, self._ledger.station
         self._runner: Runner | None = None
-        self._has_sleepers = False
+        self._is_tended = False
         if station is None:
             log.info("no plan yet: waiting for `sensorplan deploy`")
             return
@@ -210,7 +210,7 @@ class Service:
             ledger.progress.contacts,
             lambda query: ledger.reserve(query.at),
         )
-        self._has_sleepers = any(node.listen for node in station.plan.nodes)
+        self._is_tended = bool(station.plan.routes) or any(n.listen for n in station.plan.nodes)
         if self._discovery:
             self._discovery.announce(station.plan)
         if self._sound:

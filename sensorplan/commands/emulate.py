@@ -20,18 +20,17 @@ def emulate(
     as_json: AsJson = False,
 ) -> None:
     """Stand in for a network's nodes until stopped, then print what each one spent."""
-    from firmware_sim.fleet import Fleet
     from firmware_sim.ports import nodes_end
     from firmware_sim.serving import serve
     from runtime.keys import load_keys
     from runtime.links.address import parse_link
+    from sensorplan.fleets import fleet_for
     from sensorplan.network.loading import load_network
     from sensorplan.operating import stop_signal
-    from sensorplan.signals import signals_for
     from sensorplan.terminal import say_json, say_table, warn
 
     address, keys, network = parse_link(link), load_keys(key_file), load_network(network_file)
-    fleet = Fleet(network.nodes, keys, signals_for(network, seed), network.emulation, seed)
+    fleet = fleet_for(network, keys, network.emulation, seed)
     with stop_signal() as stop, nodes_end(address) as end:
         warn(f"emulating {len(network.nodes)} nodes on {address}; Ctrl-C stops")
         serve(fleet, end.receive, end.send, stop.is_set)

@@ -28,6 +28,7 @@ def firmware(
 
     from runtime.keys import load_keys
     from runtime.links.address import parse_link
+    from runtime.spec import Node
     from sensorplan.firmware.files import HOOKS, bridge_files, node_files, write_files
     from sensorplan.terminal import say, say_json
 
@@ -41,7 +42,10 @@ def firmware(
         from sensorplan.network.loading import load_network
 
         address = parse_link(link)
-        nodes = {each.id: each for each in load_network(network, for_planning=False).nodes}
+        loaded = load_network(network, for_planning=False)
+        relay = loaded.travel.relay
+        nodes = {radio: Node(radio) for hop in loaded.links if relay for radio in hop[:2]}
+        nodes |= {each.id: each for each in loaded.nodes}
         if node not in nodes:
             hint = "".join(
                 f"; did you mean {near!r}?" for near in get_close_matches(node, nodes, 1)
@@ -49,7 +53,7 @@ def firmware(
             raise InputError(f"{network} has no node {node!r}{hint}")
         if nodes[node].device:
             raise InputError(f"{node!r} is an existing device, which needs no firmware")
-        files = node_files(nodes[node], load_keys(key_file), address)
+        files = node_files(nodes[node], load_keys(key_file), address, relay)
     written = write_files(files, output)
     if as_json:
         role = {"node": None if bridge else node, "bridge": bridge}

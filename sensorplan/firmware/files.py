@@ -26,16 +26,20 @@ class File(NamedTuple):
     secret: bool = False
 
 
-def node_files(node: Node, keys: Keys, link: BrokerAddress | PortAddress) -> dict[str, File]:
+def node_files(
+    node: Node, keys: Keys, link: BrokerAddress | PortAddress, relay: bool = False
+) -> dict[str, File]:
     mqtt = link if isinstance(link, BrokerAddress) else None
     settings = {
         "version": SETTINGS_VERSION,
         "id": node.id,
         "key": keys.node(node.id).hex(),
         "listen": listen_ms(node),
+        "relay": relay,
         "mqtt": mqtt and _mqtt_settings(node, mqtt),
     }
     modules = ["rule", "frames", "program", *(["broker"] if mqtt else ["wire", "port"])]
+    modules += ["lookup", "token", "stop", "relay"] if relay else []
     return {
         **_program("run_node", hooks.MQTT_NODE if mqtt else hooks.SERIAL_NODE, modules),
         # MicroPython's json does not join the two escapes that stand for one rare character.

@@ -40,6 +40,8 @@ _UART = """
 _RADIO = """
 
 # For a node behind a bridge, define both of these and the port is not used.
+# In a relay, a frame that starts with 0x1D or 0x1E is for the neighbour whose address follows,
+# in one transmission. Every other frame is for the station, by the mesh's own routing.
 # def send(frame):
 #     radio.send(frame)
 #

@@ -1,0 +1,1 @@
+"""The station's side of a query that travels from node to node through a mesh."""
