@@ -7,6 +7,7 @@ import argparse
 import json
 import multiprocessing
 import queue
+import shutil
 import socket
 import statistics
 import tempfile
@@ -14,8 +15,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
+from msgspec import structs
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -122,7 +125,21 @@ def memory_mb(process: Process, field: str = "VmRSS") -> float:
 
 def memory(folder: Path, broker: Mosquitto, queries: int) -> None:
     (folder / "network.yaml").write_text(FOUR_YAML)
-    hand_plan(schedule=Schedule(0.001)).save(folder / "plan.json")
+    watch_memory(folder, broker, hand_plan(), queries)
+
+
+def fitted(folder: Path, broker: Mosquitto, queries: int) -> None:
+    shutil.copytree(Path(__file__).parents[1] / "examples" / "orchard", folder, dirs_exist_ok=True)
+    # Its queries come years early, so the batteries are left out.
+    network = (folder / "network.yaml").read_text().replace(", lifetime: 365d", "")
+    (folder / "network.yaml").write_text(network.replace("battery: 9000, ", ""))
+    plan = sensorplan.plan(sensorplan.load_network(folder / "network.yaml"))
+    watch_memory(folder, broker, plan, queries)
+
+
+def watch_memory(folder: Path, broker: Mosquitto, plan: sensorplan.Plan, queries: int) -> None:
+    print(f"{plan.name}, {len(plan.nodes)} nodes, queried without pause:")
+    structs.replace(plan, schedule=Schedule(0.001)).save(folder / "plan.json")
     with emulated(folder, broker.url), Process(folder, "station", "--link", broker.url) as station:
         command(folder, "deploy", "plan.json")
         started_s = time.perf_counter()
@@ -157,17 +174,24 @@ def thousand(folder: Path, broker: Mosquitto) -> None:
 
 
 def kills(folder: Path, broker: Mosquitto, count: int) -> None:
-    print(f"{count} kills: {kill_repeatedly(folder, broker.url, count, seed=1)}")
+    audit = asdict(kill_repeatedly(folder, broker.url, count, seed=1))
+    print(f"{count} kills: " + ", ".join(f"{name} {value}" for name, value in audit.items()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", help="not needed")
-    parser.add_argument("--only", choices=["visits", "memory", "thousand", "kills"])
+    parser.add_argument("--only", choices=["visits", "memory", "fitted", "thousand", "kills"])
     parser.add_argument("--queries", type=int, default=100_000)
     parser.add_argument("--kills", type=int, default=200)
     options = parser.parse_args()
-    parts = [(visits,), (thousand,), (kills, options.kills), (memory, options.queries)]
+    parts = [
+        (visits,),
+        (thousand,),
+        (kills, options.kills),
+        (memory, options.queries),
+        (fitted, options.queries // 10),
+    ]
     for part, *size in parts:
         if options.only in (None, part.__name__):
             with tempfile.TemporaryDirectory() as name, Mosquitto(Path(name)) as broker:
