@@ -33,6 +33,8 @@ FINALISTS = 3
 FEW_ROWS = 13
 # The rules' bytes may cost about this share of the regret.
 ENCODING_LOSS = 0.003
+# Under a hard budget a reading must still earn this share of its fair price, or be saved.
+THRIFT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,10 @@ class Bench:
     def by_average(self) -> bool:
         return candidates.pressure(self.problem) < self.problem.terms.capacity
 
-    def hard(self, price: float = 0.0) -> Orders:
-        """Table the energy left, and put `price` on all spending."""
+    def hard(self, price: float = 0.0, thrift: float = 0.0) -> Orders:
+        """Table the energy left, and put `price` on all spending and `thrift` on readings."""
         grid = Grid(self.resolution.rows, self.resolution.levels)
-        return self._orders(Model(self.problem, grid, self.resolution.chain, price, price))
+        return self._orders(Model(self.problem, grid, self.resolution.chain, price + thrift, price))
 
     def priced(self, price: float) -> Orders:
         sense, travel = self._weights
@@ -106,8 +108,9 @@ def plan_best(
 
 
 def _bench(problem: Problem, pool: Ints, price: float) -> Bench:
+    reads_cost = problem.terms.account != "travel" or problem.network.budget.average is not None
     table = problem.costs.table(pool) if problem.costs.is_route else None
-    return Bench(problem, Resolution(problem, pool, price), table)
+    return Bench(problem, Resolution(problem, pool, price if reads_cost else 0.0), table)
 
 
 def _select_tours(
@@ -181,9 +184,11 @@ def _best_order(
 
 
 def _encoded(bench: Bench, tour: list[int], price: float, ideal: float | None) -> Plan:
-    problem, orders, resolution = bench.problem, bench.hard(price), bench.resolution
+    problem, resolution = bench.problem, bench.resolution
+    thrift = 0.0 if price or len(resolution.rows) <= FEW_ROWS else THRIFT * resolution.price
+    orders = bench.hard(price, thrift)
     trace = orders.follow(tour)
-    found = trace.value + price * (trace.sensing + trace.travel)
+    found = trace.value + price * (trace.sensing + trace.travel) + thrift * trace.sensing
     regret = max(0.0 if ideal is None else ideal - found, 1e-3)
     tolerance = ENCODING_LOSS * regret / max(len(tour), 20)
     rules = encode(orders.model, orders.stages(tour), trace.masses, tolerance)

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from planner.compiled import compiled
+from runtime.node.lookup import CHECKPOINTS
 from runtime.priors import Dirichlet, Discrete, Normal, States
 from runtime.spec import Node
-from runtime.stated.bands import CHECKPOINTS
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-MAX_STATES = 5000
-MAX_EDGES = 150_000
+MAX_STATES = 2500
+MAX_EDGES = 40_000
 MAX_LATTICE_POINTS = 200
 LATTICE_SDS = 4.5
 
@@ -64,17 +64,18 @@ class Binned(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def chain_for(arm: Node, depth: int, step: float = 0.0, round_up: bool = False) -> Chain:
+def chain_for(arm: Node, depth: int, step: float = 0.0, floor: float = -math.inf, round_up: bool = False) -> Chain:
     """Return the chain for up to `depth` readings.
 
-    Normal priors lie on a lattice of about `step`. For `round_up`, see `binned`.
+    Normal priors lie on a lattice of about `step`, and end where they could hardly climb back to
+    `floor`. For `round_up`, see `binned`.
     """
     prior = arm.prior
     match prior:
         case States():
             return _from_states(arm, prior)
         case Normal():
-            layers, width = _normal_layers(prior, counts_to(depth), step)
+            layers, width = _normal_layers(prior, counts_to(depth), step, floor)
             return _join(arm, layers, width)
         case Discrete():
             return _join(arm, _discrete_layers(prior, counts_to(depth)), 0.0)
@@ -192,7 +193,7 @@ def _discrete_layers(prior: Discrete, counts: list[int]) -> list[Layer]:
     return [root, *_settled_layers(values, counts[1:])]
 
 
-def _normal_layers(prior: Normal, counts: list[int], step: float) -> tuple[list[Layer], float]:
+def _normal_layers(prior: Normal, counts: list[int], step: float, floor: float) -> tuple[list[Layer], float]:
     """Lattice points are whole multiples of the width, which is `step` times a power of two."""
     variances = [count and prior.sd**2 * count / (prior.weight + count) for count in counts]
     spread = math.sqrt(variances[-1])
@@ -204,10 +205,14 @@ def _normal_layers(prior: Normal, counts: list[int], step: float) -> tuple[list[
     )
     reward, layers = np.array([prior.mean]), []
     for k in range(1, len(counts)):
+        sd = math.sqrt(max(0.0, variances[k] - variances[k - 1]))
+        hopeless = floor - 3 * math.sqrt(variances[-1] - variances[k - 1]) - 2 * width
+        live = reward[reward >= min(hopeless, reward[-1])]
         reach = LATTICE_SDS * math.sqrt(variances[k]) + width
-        low, high = (round((prior.mean + side * reach) / width) for side in (-1, 1))
-        sd = math.sqrt(max(0.0, variances[k] - variances[k - 1])) / width
-        fan, child, chance = _spread(reward / width - low, sd, high - low + 1)
+        low = round(max(prior.mean - reach, live[0] - LATTICE_SDS * sd - width) / width)
+        high = round((prior.mean + reach) / width)
+        fan, child, chance = _spread(live / width - low, sd / width, high - low + 1)
+        fan = np.concatenate([np.zeros(len(reward) - len(live), np.int64), fan])
         layers.append(Layer(counts[k - 1], reward, fan, child, chance))
         reward = width * np.arange(low, high + 1)
     return [*layers, _leaves(counts[-1], reward)], width

@@ -10,16 +10,19 @@ from planner.progress import report
 from planner.stated.arms import prior_of
 from planner.stated.chains import Chain, Floats, is_exact
 from planner.stated.encoding import choice_on
-from planner.stated.grids import Grid, exact_rows, reward_levels
+from planner.stated.grids import Grid, exact_rows, graded_rows, reward_levels
 from planner.stated.passes import Flow, Model, Stage, legs_of
 from planner.stated.problem import Problem
 from planner.stated.windows import windows_of
 from runtime.draws import Draws
 from runtime.plan import Forecast, Plan
+from runtime.priors import States
+from runtime.purse import with_slack
 from runtime.stated.rules import StatedRules
 from runtime.station import Station
 
-MAX_ROWS = 256
+EXACT_ROWS = 256
+GRADED_ROWS = 120
 MAX_LEVELS = 800
 # Simulation stops after about this many readings' worth of work, a visit counting as six.
 SIMULATED_READINGS = 400_000
@@ -29,7 +32,7 @@ RUNS = (200, 20_000)
 def exact_model(
     problem: Problem, tour: list[int], chain: Callable[[int], Chain], levels: Floats
 ) -> Model | None:
-    """Return a model that follows every query exactly, or None if the plan must be simulated.
+    """Return a model that follows every query, or None if the plan must be simulated.
 
     `levels` serves where the levels that can arise are too many to list.
     """
@@ -37,15 +40,11 @@ def exact_model(
     arms, depths = [problem.arms[node] for node in tour], [int(c.count[-1]) for c in chains]
     if problem.top > 1 or terms.loose or not all(map(is_exact, arms, depths)):
         return None
-    sense, travel = terms.weights
-    charges = {
-        sense * float(paid) + travel * problem.costs.tolls[node]
-        for node, each in zip(tour, chains, strict=True)
-        for paid in np.unique(each.paid[1:])
-    }
-    rows = exact_rows(charges, terms.capacity, 8 * MAX_ROWS if problem.collects else MAX_ROWS)
+    rows = exact_rows(problem, zip(tour, chains, strict=True), EXACT_ROWS * (8 if problem.collects else 1))
     if rows is None:
-        return None
+        if len(tour) > GRADED_ROWS or problem.collects:
+            return None
+        rows = graded_rows(problem, np.array(tour), GRADED_ROWS)
     if not problem.collects:
         listed = reward_levels(problem, chains, MAX_LEVELS)
         levels = levels if listed is None else listed
@@ -57,7 +56,7 @@ def exact_model(
 def evaluate(model: Model, tour: list[int], rules: StatedRules) -> Forecast:
     """Carry every query's chance along the tour. `expected` comes back as a level."""
     problem, grid, is_paper = model.problem, model.grid, rules.accept is not None
-    table = problem.costs.table(tour) if problem.costs.is_route else None
+    table = problem.costs.legs(tour) if problem.costs.is_route else None
     legs = problem.costs.tolls[tour] if table is None else legs_of(table, range(1, len(tour) + 1))
     stages = model.stages(tour, legs)
     mass = grid.start(-math.inf if is_paper and tour else problem.fallback(tour))
@@ -75,12 +74,15 @@ def evaluate(model: Model, tour: list[int], rules: StatedRules) -> Forecast:
         accept = _accept(problem, rules, stage, is_last=place == len(tour))
         cut_ends = is_paper or (problem.collects and _one_price(problem, tour))
         flow = model.forward(stage, mass, windows, choice, accept=accept, cut_ends=cut_ends)
-        found, spent = _takings(model, stage, flow, accept, is_paper)
+        found, spent, recalls = _takings(model, stage, flow, accept, is_paper)
         expected += found
         energy.append(spent)
+        calls = float(mass[visited].sum()) + recalls
+        if is_paper and problem.collects and (stop.rules or recalls):
+            visited[:] = True
         visits.append(float(mass[visited].sum()))
         if table is None:
-            travel += visits[-1] * problem.costs.tolls[stage.node]
+            travel += calls * problem.costs.tolls[stage.node]
         else:
             for origin, there in last_seen.items():
                 added = table[origin, place] + table[place, 0] - table[origin, 0]
@@ -146,7 +148,7 @@ def _one_price(problem: Problem, tour: list[int]) -> bool:
     """Whether a budget too small for one more reading here is too small for any later stop."""
     costs = {cost for node in tour for cost in problem.arms[node].cost}
     return len(costs | set(problem.first_costs[tour].tolist())) <= 1 and not any(
-        hasattr(problem.arms[node].prior, "states") for node in tour
+        isinstance(problem.arms[node].prior, States) for node in tour
     )
 
 
@@ -160,20 +162,25 @@ def _accept(problem: Problem, rules: StatedRules, stage: Stage, is_last: bool) -
 
 def _takings(
     model: Model, stage: Stage, flow: Flow, accept: float, is_paper: bool
-) -> tuple[float, float]:
-    """Return what a visit adds to the objective beyond the mass that goes on, and its energy."""
+) -> tuple[float, float, float]:
+    """Return what a visit adds to the objective beyond the mass that goes on, and its energy.
+
+    The third figure is the chance of a second call, which only Figure 2 makes.
+    """
     problem, chain = model.problem, model.footing(stage).chain
     arm, ended = problem.arms[stage.node], (flow.stopped + flow.cut).sum(axis=0)
-    spent = float(ended @ chain.paid)
+    spent, recalls = float(ended @ chain.paid), 0.0
     taken = (flow.stopped * (chain.reward >= accept) + flow.cut).sum(axis=0)
     if not problem.collects:
-        return float(taken @ chain.reward) if is_paper else 0.0, spent
+        return float(taken @ chain.reward) if is_paper else 0.0, spent, recalls
     if is_paper:
-        half = arm.readings_within(stage.ceiling * (1 + 1e-13))
-        more = taken * np.minimum(half, arm.max_readings - chain.count)
+        half = arm.readings_within(with_slack(stage.ceiling))
+        readings = np.minimum(half, arm.max_readings - chain.count)
+        more, recalls = taken * readings, float(taken @ (readings > 0))
     else:
         more = (flow.cut * model.partial_readings(stage)).sum(axis=0)
-    return _collected(chain, ended) + float(more @ chain.reward), spent + more.sum() * arm.cost[-1]
+    found = _collected(chain, ended) + float(more @ chain.reward)
+    return found, spent + more.sum() * arm.cost[-1], recalls
 
 
 def _collected(chain: Chain, ended: Floats) -> float:

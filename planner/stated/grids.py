@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from planner.stated.chains import Chain, Floats, Ints
 from planner.stated.kernels import locate
 from planner.stated.problem import Problem
 from runtime.priors import extent
+from runtime.purse import with_slack
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,26 +73,29 @@ def reward_levels(problem: Problem, chains: Iterable[Chain], most: int) -> Float
     return levels if len(levels) <= most else None
 
 
-def exact_rows(charges: Iterable[float], capacity: float, most: int) -> Floats | None:
-    """Return every sum of these charges up to `capacity`, if they lie on at most `most` rows."""
-    if capacity == math.inf:
-        return np.zeros(1)
-    sizes = {charge for charge in charges if 0 < charge <= capacity * (1 + 1e-12)}
-    if not sizes:
-        return np.zeros(1)
-    least = min(sizes)
-    ratios = [Fraction(size / least).limit_denominator(most) for size in sizes]
-    unit = least / math.lcm(*(ratio.denominator for ratio in ratios[:most]))
-    count = math.floor(capacity / unit * (1 + 1e-12)) + 1
-    if count > most or any(abs(size / unit - round(size / unit)) > 1e-9 for size in sizes):
-        return None
-    return unit * np.arange(count)
+def exact_rows(problem: Problem, chains: Iterable[tuple[int, Chain]], most: int) -> Floats | None:
+    """Return every total that visits to these nodes can put on the account, if at most `most`."""
+    (sense, travel), capacity = problem.terms.weights, problem.terms.capacity
+    rows = np.zeros(1)
+    for node, chain in chains if capacity < math.inf else ():
+        charges = sense * np.unique(chain.paid[1:]) + travel * problem.costs.tolls[node]
+        sums = np.unique(np.append(0.0, charges)[:, None] + rows)
+        sums = sums[sums <= with_slack(capacity)]
+        rows = sums[np.diff(sums, prepend=-np.inf) > 1e-11 * capacity]
+        if len(rows) > most:
+            return None
+    return rows
 
 
-def graded_rows(capacity: float, unit: float, count: int) -> Floats:
-    """Return about `count` rows, `unit` apart near the budget's end and wider before it."""
-    if capacity == math.inf or not unit:
-        return np.zeros(1)
-    units = capacity / unit
-    left = np.round(units * np.linspace(0.0, 1.0, count) ** 1.6)
-    return np.unique(np.append(0.0, unit * np.maximum(0.0, math.floor(units + 1e-9) - left)))
+def graded_rows(problem: Problem, nodes: Ints, count: int) -> Floats:
+    """Return about `count` rows, closest together where the budget runs out."""
+    terms, (sense, travel) = problem.terms, problem.terms.weights
+    charges = np.append(sense * problem.first_costs[nodes], travel * problem.costs.tolls[nodes])
+    unit = charges[charges > 0].min(initial=terms.capacity)
+    units, spread = math.floor(with_slack(terms.capacity) / unit), np.linspace(0.0, 1.0, count)
+    if terms.shared <= terms.capacity and problem.costs.is_route:
+        # Travel takes a share that depends on the tour, and sensing may get any amount of the rest.
+        return unit * np.unique(np.round(units * spread**2.2))
+    if units < 2 * count and np.ptp(charges[charges > 0]):
+        return terms.capacity * (1 - spread[::-1] ** 1.3)
+    return unit * np.unique(units - np.round(units * spread**1.6))

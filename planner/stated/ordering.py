@@ -82,7 +82,7 @@ class Orders:
         pool = self.pool.tolist()
         if (
             len(pool) > 7
-            or 3 * math.factorial(len(pool) - 1) * sum(map(self.cost_of, pool)) > effort
+            or 3 * math.factorial(max(0, len(pool) - 1)) * sum(map(self.cost_of, pool)) > effort
         ):
             return None
         known: dict[tuple[Stage, ...], Onward] = {(): self.model.end()}

@@ -21,9 +21,9 @@ from planner.stated.problem import Problem, restate
 from planner.stated.surplus import surplus
 from planner.stated.windows import rules_like
 from planner.travel import Costs
+from runtime.node.lookup import round_down
 from runtime.plan import Plan
 from runtime.priors import States, extent
-from runtime.stated.bands import round_down
 from runtime.stated.rules import SKIP, StatedRules, Stop
 
 EPSILON = 1e-3
@@ -182,7 +182,7 @@ def _step(accept: float) -> float:
 def _chain(problem: Problem, node: int, accept: float) -> Chain:
     arm = problem.arms[node]
     depth = learning_depth(arm, round_down(min(MAX_DEPTH, int(problem.depths[node]))))
-    return chain_for(arm, depth, _step(accept))
+    return chain_for(arm, depth, _step(accept), -math.inf if problem.collects else accept)
 
 
 def _assemble(

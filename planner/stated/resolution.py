@@ -10,10 +10,10 @@ from planner.stated.chains import Chain, Floats, Ints, chain_for, learning_depth
 from planner.stated.grids import Span, exact_rows, graded_rows, reward_levels, span_of
 from planner.stated.passes import NUDGE
 from planner.stated.problem import Problem
+from runtime.node.lookup import round_down
 from runtime.priors import Normal, States
-from runtime.stated.bands import round_down
 
-COLUMNS = (24, 64)
+COLUMNS = (24, 56)
 EXACT_LEVELS = 96
 ROWS = 16
 EXACT_ROWS = 24
@@ -29,7 +29,8 @@ class Resolution:
     price: float
 
     def chain(self, node: int) -> Chain:
-        return chain_for(self.problem.arms[node], int(self.depths[node]), self.step)
+        floor = -math.inf if self.problem.collects else self._span.low
+        return chain_for(self.problem.arms[node], int(self.depths[node]), self.step, floor)
 
     @cached_property
     def depths(self) -> Ints:
@@ -83,17 +84,10 @@ class Resolution:
 
     @cached_property
     def rows(self) -> Floats:
-        problem, (sense, travel) = self.problem, self.problem.terms.weights
-        charges = {travel * float(toll) for toll in problem.costs.tolls[self.nodes]}
-        for arm in {problem.arms[node] for node in self.nodes.tolist()}:
-            costs = (
-                [s.due - s.paid for s in arm.steps()] if isinstance(arm.prior, States) else arm.cost
-            )
-            charges |= {sense * cost for cost in costs}
-        count = COLLECT_ROWS if problem.collects else ROWS
-        rows = exact_rows(charges, problem.terms.capacity, max(count, EXACT_ROWS))
-        unit = min((charge for charge in charges if charge > 0), default=0.0)
-        return graded_rows(problem.terms.capacity, unit, count) if rows is None else rows
+        count = COLLECT_ROWS if self.problem.collects else ROWS
+        chains = ((node, self.chain(node)) for node in self.nodes.tolist())
+        rows = exact_rows(self.problem, chains, max(count, EXACT_ROWS))
+        return graded_rows(self.problem, self.nodes, count) if rows is None else rows
 
     @cached_property
     def _span(self) -> Span:
@@ -106,4 +100,4 @@ class Resolution:
         return prior.noise if isinstance(prior, Normal) else prior.sd * math.sqrt(prior.weight)
 
     def _reading_price(self, node: int) -> float:
-        return self.price * self.problem.arms[node].cost[-1] * self.problem.top + 100 * NUDGE
+        return self.price * self.problem.arms[node].cost[-1] * self.problem.top + 50 * NUDGE

@@ -9,7 +9,7 @@ from planner.compiled import compiled
 from planner.stated.chains import Chain, Floats, Ints, chain_for, counts_to, learning_depth
 from planner.stated.kernels import look_ahead
 from planner.stated.problem import Problem
-from runtime.priors import Dirichlet, Normal, States
+from runtime.priors import Dirichlet, Normal, States, extent
 from runtime.spec import Node
 
 STEP = 1 / 48
@@ -17,7 +17,9 @@ POINTS = 289
 OFFSETS = STEP * np.arange(POINTS)
 # Beyond these depths one more reading is taken to reveal the true value.
 NORMAL_DEPTH = 256
-CHAIN_DEPTH = 33
+CHAIN_DEPTH = 83
+CROWD_DEPTH = 25
+CROWD = 200
 
 
 def surplus(
@@ -39,7 +41,7 @@ def surplus(
     entry = sense_price * problem.first_costs[nodes] + tolls
     gap = np.abs(means - np.clip(means, levels.min(), levels.max()))
     worthwhile = (depths > 0) & ((np.hypot(sds, gap) - gap) / 2 > entry)
-    grain = 0.01 if len(nodes) <= 200 else 0.05
+    grain, deepest = (0.01, CHAIN_DEPTH) if len(means) <= CROWD else (0.06, CROWD_DEPTH)
     known: dict[tuple[Node, int], Floats] = {}
     for row in np.flatnonzero(worthwhile):
         arm, depth = key = problem.arms[nodes[row]], int(depths[row])
@@ -47,7 +49,7 @@ def surplus(
             if isinstance(arm.prior, Normal):
                 known[key] = _normal_visit(arm, arm.prior, depth, levels, sense_price, grain)
             else:
-                known[key] = _chain_visit(arm, depth, levels, sense_price, proven)
+                known[key] = _chain_visit(arm, depth, deepest, levels, sense_price, proven)
         values[row] = np.maximum(values[row], known[key] - tolls[row])
     return values
 
@@ -67,7 +69,7 @@ def _round_down(x: float, grain: float) -> float:
     return math.exp(grain * math.floor(math.log(x) / grain)) if x > 0 else 0.0
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=20_000)
 def _normal_table(
     cost: tuple[float, ...], depth: int, goes_deeper: bool, weight: float, rate: float
 ) -> Floats:
@@ -126,14 +128,14 @@ def _normal_excess(sds: Floats, charges: Floats) -> Floats:
     return excess
 
 
-def _chain_visit(arm: Node, depth: int, levels: Floats, price: float, proven: bool) -> Floats:
-    reach = learning_depth(arm, min(depth, CHAIN_DEPTH))
-    chain = chain_for(arm, reach, 0.0, proven)
+def _chain_visit(arm: Node, depth: int, deepest: int, levels: Floats, price: float, proven: bool) -> Floats:
+    reach = learning_depth(arm, min(depth, deepest))
+    chain = chain_for(arm, reach, round_up=proven)
     charges, last_gasp = chain.due - chain.paid, np.zeros((0, 0))
     if proven and not isinstance(arm.prior, States):
         charges = _optimistic_steps(arm.cost, reach)[1][chain.layer]
         if isinstance(arm.prior, Dirichlet) and depth > reach:
-            last_gasp = _revealed(chain, arm.prior, levels) - price * charges[:, None]
+            last_gasp = _revealed(chain, arm.prior, levels, price * charges[-1])
     values = np.maximum(0.0, chain.reward[:, None] - levels)
     unread, afford = values[0].copy(), np.ones(len(charges) + 1, np.int64)
     advantage = look_ahead(chain, values, -price * charges, afford, last_gasp, True)[0]
@@ -141,10 +143,14 @@ def _chain_visit(arm: Node, depth: int, levels: Floats, price: float, proven: bo
     return visit
 
 
-def _revealed(chain: Chain, prior: Dirichlet, levels: Floats) -> Floats:
-    """Bound E(true value − λ)⁺ in each state from its mean and greatest variance (Scarf)."""
-    low, high = min(prior.values), max(prior.values)
-    variance = (chain.reward - low) * (high - chain.reward) / (prior.weight + chain.count + 1)
-    ahead = chain.reward[:, None] - levels
-    bound: Floats = (np.sqrt(np.maximum(variance, 0.0)[:, None] + ahead**2) + ahead) / 2
-    return bound
+def _revealed(chain: Chain, prior: Dirichlet, levels: Floats, charge: float) -> Floats:
+    """Bound, in each last state, the worth of paying `charge` to learn the true value.
+
+    This is Scarf's limit on E(true value − λ)⁺, from its mean and its greatest variance.
+    """
+    last = chain.count == chain.count[-1]
+    reward, (low, high) = chain.reward[last, None], extent(prior)
+    variance = (reward - low) * (high - reward) / (prior.weight + chain.count[-1] + 1)
+    worth, ahead = np.empty((len(last), len(levels))), reward - levels
+    worth[last] = (np.sqrt(np.maximum(variance, 0.0) + ahead**2) + ahead) / 2 - charge
+    return worth
