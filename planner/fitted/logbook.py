@@ -56,4 +56,4 @@ def logbook(network: Network) -> Logbook | None:
             f"history has readings at only {read.sum()} times, and a fit needs {LEAST_ROWS} at the"
             " very least (hundreds are better). Log for longer, or give each node a prior"
         )
-    return Logbook(nodes, times_s[rows][read], values[read], step_s)
+    return Logbook(nodes, times_s[rows][read], values[read], float(step_s))

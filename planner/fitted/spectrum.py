@@ -69,7 +69,7 @@ def _smoothed(bands: Floats, sizes: Floats) -> Floats:
     bands = bands + floor[:, None, None] * np.eye(count)
     if count < 3:
         bands *= 1 + 0.01 * np.eye(count)
-        return bands
+        return np.array(bands)
     own = _centred(bands).trace(axis1=1, axis2=2) / (count - 1)
     shared = np.maximum(bands.mean(axis=(1, 2)) - own / count, 0)
     typical = _centred(np.tensordot(np.sqrt(sizes) / own, bands, 1))
