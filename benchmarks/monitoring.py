@@ -3,6 +3,7 @@
 import random
 import sys
 import time
+from collections import deque
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -45,7 +46,7 @@ HARD = {
     "faint: 0.02 and 27 of 0.01": ("0.02 0.01x27", {}),
 }
 TABLE_RUNS = 1000
-TAIL_RUNS = 2000
+TAIL_RUNS = 3000
 RANDOM_INSTANCES = 60
 # 1 where high readings are the events, and -1 where low ones are.
 DATA_SETS = {"beijing-pm25": 1, "germany-pm10": 1, "intel-lab": 1, "molene": -1}
@@ -124,17 +125,23 @@ def caught_by_policy(events: list[list[float]], name: str, budget: int, seed: in
 
 
 def caught_in_turn(events: list[list[float]], stays: bool, budget: int, seed: int) -> float:
-    """Take the nodes in turn, passing over gaps for free. With `stays`, an event keeps the turn."""
+    """Take the nodes in turn, resting silent ones alike. With `stays`, an event keeps the turn."""
     size = len(events[0])
-    order, left, turn, caught = random.Random(seed).sample(range(size), size), [budget] * size, 0, 0
-    for row in events:
-        for _ in order:
-            node = order[turn % size]
-            if left[node] and not np.isnan(row[node]):
-                left[node], caught = left[node] - 1, caught + row[node]
-                turn += not (stays and row[node])
-                break
-            turn += 1
+    order = deque(random.Random(seed).sample(range(size), size))
+    left, streaks, ready, caught = [budget] * size, [0] * size, [0] * size, 0.0
+    for slot, row in enumerate(events):
+        available = [place for place, k in enumerate(order) if left[k] and ready[k] <= slot]
+        if not available:
+            continue
+        order.rotate(-available[0])
+        node = order[0]
+        if np.isnan(row[node]):
+            ready[node] = slot + 1 + rest_after(streaks[node])
+            streaks[node] += 1
+        else:
+            left[node], streaks[node], caught = left[node] - 1, 0, caught + row[node]
+        if not (stays and row[node] == 1):
+            order.rotate(-1)
     return caught
 
 

@@ -13,6 +13,9 @@ from runtime.monitor.state import B_KL_UCB, B_UCB1, IDLE, Arm, Bandit, left
 
 # Ceilings last for this fraction of the time scale: longer makes them loose, shorter dear.
 STRETCH = 400
+# Bolder values lower the mean regret of `best` further, but let its worst runs pass B-KL-UCB's.
+CAUTION = 1.1
+CROWDING = 1 / 3
 
 
 def exploration(slot: int) -> float:
@@ -38,7 +41,7 @@ def level(bandit: Bandit, arm: Arm, elapsed: int) -> float:
         plays *= (arm.plays + 1) / (arm.total + 1)
     mean = 0.5 if bandit.noise else arm.total / arm.plays
     stake = min(plays, slots) * (1 / arm.plays + mean * (1 - mean))
-    return math.log(1 + stake / math.sqrt(bandit.size))
+    return CAUTION * math.log(1 + stake * math.pow(bandit.size, -CROWDING))
 
 
 def choose_by_index(bandit: Bandit, arms: Sequence[Arm]) -> int:

@@ -34,7 +34,7 @@ def index(policy, node, n, horizon, charge, recharge, noise):
             plays /= (node.spent + 1) / (node.samples + 1)
         variance = 0.25 if noise else node.mean * (1 - node.mean)
         stake = min(plays, slots) / node.samples * (1 + variance * node.samples)
-        level = math.log(1 + stake / math.sqrt(len(RATES)))
+        level = 1.1 * math.log(1 + stake / math.cbrt(len(RATES)))
     if noise:
         return node.mean + noise * math.sqrt(2 * level / node.samples)
     return kl_index(node.mean, level / node.samples)
