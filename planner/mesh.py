@@ -70,7 +70,8 @@ class Mesh:
 
     def _priced(self, transmissions: Floats) -> Floats:
         costs = np.full(len(transmissions), np.inf)
-        return np.multiply(transmissions, self._per_packet, costs, where=np.isfinite(transmissions))
+        np.multiply(transmissions, self._per_packet, costs, where=np.isfinite(transmissions))
+        return costs
 
 
 def deliveries(network: Network) -> tuple[dict[tuple[str, str], float], tuple[str, ...]]:

@@ -72,7 +72,7 @@ class Costs(ABC):
         """Return a prize that no tour within `limit` exceeds."""
 
     def legs(self, tour: Nodes) -> Floats:
-        """Return `table(tour)` as a plan pays it: a relay passes through the stops that it skips."""
+        """Return `table(tour)` as a plan pays it: a relay passes through the stops it skips."""
         table = self.table(tour)
         if self._network.travel.relay:
             along = np.append(0.0, np.cumsum(table.diagonal(1)))

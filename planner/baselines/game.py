@@ -87,7 +87,6 @@ def visit_cost(game: Game, j: int, count: int) -> float:
     where the cost depends on the states to come."""
     arm = game.arms[j]
     count = min(count, arm.depth - arm.count)
-    cost: float
     if arm.scripted:
         cost = count * game.steps[arm.step].cost
     else:
@@ -95,7 +94,7 @@ def visit_cost(game: Game, j: int, count: int) -> float:
         warmed, warming = min(before, arm.warm_count), min(before + count, arm.warm_count)
         cost = game.warm[arm.warm_start + warming] - game.warm[arm.warm_start + warmed]
         cost += arm.rate * (count - warming + warmed)
-    return cost
+    return float(cost)
 
 
 @inner

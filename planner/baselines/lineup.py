@@ -89,7 +89,8 @@ class Lineup:
     @property
     def depths(self) -> Ints:
         """The most readings of each node that could be of use."""
-        return np.minimum(self._arms["depth"], self.problem.depths)
+        depths: Ints = np.minimum(self._arms["depth"], self.problem.depths)
+        return depths
 
     def play(self, setting: Setting, sample: Sample, travels: bool = True) -> Played:
         """Play every run of `sample`. Without `travels`, the caller accounts for the travel."""

@@ -206,7 +206,7 @@ def _ratio_index(game: Game, aids: Aids, j: int) -> float:
 
 @inner
 def _note_gradients(game: Game, aids: Aids) -> None:
-    """Set each arm's `worth` to the gain that the next readings are expected to make in the answer."""
+    """Set each arm's `worth` to what its next readings are expected to add to the answer."""
     arms, state = game.arms, game.state
     _rank_estimates(game, aids, state.top + 1)
     last_in, first_out = aids.values[state.top - 1], aids.values[state.top]

@@ -14,8 +14,8 @@ from runtime.spec import Question
 
 @dataclass(frozen=True)
 class Score:
-    """`regret` is set under `select`, and `collected` under `collect`. `error` is the standard error
-    of that mean, and `worst` its worst query.
+    """`regret` is set under `select`, and `collected` under `collect`. `error` is the standard
+    error of that mean, and `worst` its worst query.
 
     `behind` is how much worse the method did than our plan on the same draws. The alarm rates are
     shares of the queries with and without a true value past the level; None where there were none.
@@ -82,7 +82,8 @@ class Scorer:
         if self._collects:
             return -runs.collected
         named = np.sort(np.take_along_axis(self._truths, runs.named, axis=1), axis=1)
-        return np.maximum(0.0, self._ideal - named.mean(axis=1))
+        regrets: Floats = np.maximum(0.0, self._ideal - named.mean(axis=1))
+        return regrets
 
 
 def need(curve: Sequence[tuple[float, Score]], regret: float) -> Need:

@@ -31,7 +31,7 @@ MAX_PRACTICE_RUNS = 2048
 
 
 class Runs(NamedTuple):
-    """One method's queries, an entry each, in the readings' unit. `setting` says how it was tuned."""
+    """One method's queries, an entry each, in the readings' unit, and its `setting` in words."""
 
     named: Ints
     collected: Floats

@@ -125,7 +125,7 @@ def _any_stop(chain: Chain) -> int:
     stop = places[0].next
     for _ in range(_below(state, state.size)):
         stop = places[stop].next
-    return stop
+    return int(stop)
 
 
 @inner

@@ -69,7 +69,8 @@ def distance(chain: Chain, origin: int, target: int) -> float:
         if state.radius:
             cost = 2 * state.radius * np.arcsin(min(1.0, cost / (2 * state.radius)))
         cost *= state.per_metre
-    return cost if cost < state.no_way else state.no_way
+    no_way: float = state.no_way
+    return cost if cost < no_way else no_way
 
 
 @inner

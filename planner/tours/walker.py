@@ -97,7 +97,7 @@ def _empty_chain(space: Space, prizes: Floats, limit: float) -> Chain:
             places[axis][:end] = values
         state["radius"], state["per_metre"] = EARTH_RADIUS_M * space.globe, space.per_metre
     state["symmetric"] = _is_symmetric(table)
-    return Chain(np.require(table, np.float64, "CW"), places, state)
+    return Chain(np.require(table, np.float64, ["C", "W"]), places, state)
 
 
 def _is_symmetric(table: Floats, block: int = 128) -> bool:
