@@ -32,20 +32,28 @@ def write_network(
         if model == "star":
             node["wake"] = rng.choice([0.4, 0.5, 0.8])
         elif model in ("plane", "globe"):
-            node["at"] = [x, y] if model == "plane" else [round(48 + y / 111e3, 6), round(x / 74e3, 6)]
+            node["at"] = (
+                [x, y] if model == "plane" else [round(48 + y / 111e3, 6), round(x / 74e3, 6)]
+            )
     if model in ("plane", "globe", "matrix", "mesh"):
         travel["start"] = first
     if model == "matrix":
-        rows = ([a, *(f"{math.dist(p, q):.0f}" for q in places.values())] for a, p in places.items())
+        rows = (
+            [a, *(f"{math.dist(p, q):.0f}" for q in places.values())] for a, p in places.items()
+        )
         _write_rows(folder / "matrix.csv", [["id", *places], *rows])
         travel["matrix"] = "matrix.csv"
     if model == "mesh":
-        _write_rows(folder / "links.csv", [["from", "to", "delivery"], *_grid_links(list(places), rng)])
+        _write_rows(
+            folder / "links.csv", [["from", "to", "delivery"], *_grid_links(list(places), rng)]
+        )
         travel["links"] = "links.csv"
     limits = {"sensing": 80.0} | ({} if model == "none" else {"travel": round(reach)})
     spec = {"query": query or {}, "budget": budget or limits, "travel": travel, "nodes": nodes}
     path = folder / "network.yaml"
-    path.write_text(yaml.dump(spec, Dumper=yaml.CSafeDumper, default_flow_style=None, sort_keys=False))
+    path.write_text(
+        yaml.dump(spec, Dumper=yaml.CSafeDumper, default_flow_style=None, sort_keys=False)
+    )
     return path
 
 
@@ -62,7 +70,11 @@ def _prior(kind: str, rng: random.Random) -> dict[str, Any]:
         return {"kind": kind, "values": [0, 1, 2, 5], "counts": [uniform(0.3, 2) for _ in range(4)]}
     chance, low, high = uniform(0.02, 0.3), uniform(0, 1), uniform(2, 6)
     if kind == "discrete":
-        return {"kind": kind, "values": [low, high], "probabilities": [round(1 - chance, 2), chance]}
+        return {
+            "kind": kind,
+            "values": [low, high],
+            "probabilities": [round(1 - chance, 2), chance],
+        }
 
     def test(yes: str, odds: float) -> list[dict[str, Any]]:
         return [

@@ -50,7 +50,7 @@ class Visited:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """`chosen` holds node ids, best first, and `estimates` matches it. With `no_data` both are empty.
+    """`chosen` holds node ids, best first, and `estimates` matches. With `no_data` both are empty.
 
     `silent` lists the nodes that were asked and gave no good reading. `alarm` says that a reading
     was past `query.alarm`; `doubt`, that none was but the budget could not rule one out. `drift`

@@ -59,7 +59,7 @@ class Block:
                 return np.array(prior.values)[_pick(prior.probabilities, rng.random(BLOCK))]
             case Dirichlet():
                 self._hidden[node] = rng.dirichlet(prior.counts, BLOCK)
-                return self._hidden[node] @ np.array(prior.values)
+                return np.asarray(self._hidden[node] @ np.array(prior.values))
             case States():
                 self._hidden[node], truths = _walk(prior, rng)
                 return truths
@@ -109,7 +109,7 @@ class Draws:
 
 def _pick(chances: Sequence[float] | Floats, uniform: Floats) -> NDArray[np.intp]:
     edges = np.cumsum(chances)
-    return np.searchsorted(edges[:-1], uniform * edges[-1], side="right")
+    return np.asarray(np.searchsorted(edges[:-1], uniform * edges[-1], side="right"))
 
 
 def _walk(prior: States, rng: np.random.Generator) -> tuple[Floats, Floats]:

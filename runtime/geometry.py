@@ -12,8 +12,8 @@ def points(positions: ArrayLike, globe: bool) -> NDArray[np.float64]:
     if not globe:
         return array
     lat, lon = np.radians(array[..., 0]), np.radians(array[..., 1])
-    unit = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
-    return EARTH_RADIUS_M * unit
+    axes = np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)
+    return np.stack([EARTH_RADIUS_M * axis for axis in axes], axis=-1, dtype=np.float64)
 
 
 def metres(a: NDArray[np.float64], b: NDArray[np.float64], globe: bool) -> NDArray[np.float64]:

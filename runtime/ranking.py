@@ -19,10 +19,8 @@ def standard_draws(rows: int, dtype: DTypeLike = np.float64) -> Floats:
 
 def entry_level(scores: Floats, top: int) -> Floats:
     """Return the `top`-th highest score of each draw, from `[node, draw]`."""
-    if top == 1:
-        level: Floats = scores.max(axis=0)
-        return level
-    return np.partition(scores, -top, axis=0)[-top]
+    level: Floats = scores.max(axis=0) if top == 1 else np.partition(scores, -top, axis=0)[-top]
+    return level
 
 
 def chance_of_top(scores: Floats, level: Floats) -> float:

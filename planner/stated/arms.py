@@ -25,7 +25,7 @@ class Scale:
         return float(self.sign * (self.origin + level * self.scale))
 
     def arm(self, node: Node) -> Node:
-        """Return the node with its prior in levels, stripped of all that readings don't depend on."""
+        """Return the node with its prior in levels, and only what its readings depend on."""
         return Node("arm", self._prior(prior_of(node)), None, node.cost, 0.0, node.max_readings)
 
     def _prior(self, prior: Prior) -> Prior:

@@ -36,7 +36,7 @@ class Prospects:
         """Return the highest λ at which each node is worth a visit: its ratio index."""
         worthwhile = self.added > 1e-9
         last = len(self.levels) - 1 - worthwhile[:, ::-1].argmax(axis=1)
-        return self.levels[last] + 1e-3 * self.added[np.arange(len(last)), last]
+        return np.asarray(self.levels[last] + 1e-3 * self.added[np.arange(len(last)), last])
 
 
 def select_prospects(problem: Problem, levels: Floats, sense: float, travel: float) -> Prospects:

@@ -20,6 +20,7 @@ from runtime.spec import Node
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 MAX_STATES = 2500
 MAX_EDGES = 40_000
@@ -30,13 +31,13 @@ LATTICE_SDS = 4.5
 class Chain(NamedTuple):
     """`child[first[u]:first[u + 1]]` are the successors of state u, and `chance` their odds.
 
-    `paid` is the visit's cost on reaching u and `due` on leaving it. `earns` is the expected sum
-    of that step's readings. States of one `layer` share a rule's window. `width` is the lattice
-    step where rewards stand for a continuum, and 0 where they are exact.
+    On reaching u a visit has `taken` readings and `paid` for them. `due` is its cost after the
+    next step, and `earns` that step's expected sum. States of one `layer` share a rule's window.
+    `width` is the lattice step where rewards stand for a continuum, and 0 where they are exact.
     """
 
     reward: Floats
-    count: Ints
+    taken: Ints
     paid: Floats
     due: Floats
     earns: Floats
@@ -48,9 +49,9 @@ class Chain(NamedTuple):
 
 
 class Layer(NamedTuple):
-    """The states after `count` readings, with their edges to the next layer's, sorted by source."""
+    """The states after `taken` readings, with their edges to the next layer's, by source."""
 
-    count: int
+    taken: int
     reward: Floats
     fan: Ints
     child: Ints
@@ -64,7 +65,9 @@ class Binned(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def chain_for(arm: Node, depth: int, step: float = 0.0, floor: float = -math.inf, round_up: bool = False) -> Chain:
+def chain_for(
+    arm: Node, depth: int, step: float = 0.0, floor: float = -math.inf, round_up: bool = False
+) -> Chain:
     """Return the chain for up to `depth` readings.
 
     Normal priors lie on a lattice of about `step`, and end where they could hardly climb back to
@@ -81,7 +84,7 @@ def chain_for(arm: Node, depth: int, step: float = 0.0, floor: float = -math.inf
             return _join(arm, _discrete_layers(prior, counts_to(depth)), 0.0)
     assert isinstance(prior, Dirichlet)
     *layers, last = _dirichlet_layers(binned(prior, depth, round_up))
-    later = [count for count in counts_to(depth) if count >= last.count]
+    later = [count for count in counts_to(depth) if count >= last.taken]
     return _join(arm, [*layers, *_settled_layers(last.reward, later)], 0.0)
 
 
@@ -177,9 +180,9 @@ def _leaves(count: int, reward: Floats) -> Layer:
 
 
 def _settled_layers(reward: Floats, counts: list[int]) -> list[Layer]:
-    """Return layers in which further readings teach nothing, though `collect` still earns by them."""
+    """Return layers in which readings teach nothing, though `collect` still earns by them."""
     each, ones = np.arange(len(reward)), np.ones(len(reward), np.int64)
-    repeats = [Layer(count, reward, ones, each, 1.0 * ones) for count in counts[:-1]]
+    repeats = [Layer(count, reward, ones, each, np.ones(len(reward))) for count in counts[:-1]]
     return [*repeats, _leaves(counts[-1], reward)]
 
 
@@ -193,7 +196,9 @@ def _discrete_layers(prior: Discrete, counts: list[int]) -> list[Layer]:
     return [root, *_settled_layers(values, counts[1:])]
 
 
-def _normal_layers(prior: Normal, counts: list[int], step: float, floor: float) -> tuple[list[Layer], float]:
+def _normal_layers(
+    prior: Normal, counts: list[int], step: float, floor: float
+) -> tuple[list[Layer], float]:
     """Lattice points are whole multiples of the width, which is `step` times a power of two."""
     variances = [count and prior.sd**2 * count / (prior.weight + count) for count in counts]
     spread = math.sqrt(variances[-1])
@@ -246,12 +251,12 @@ def _spread(sources: Floats, sd: float, size: int) -> tuple[Ints, Ints, Floats]:
 
 def _join(arm: Node, layers: list[Layer], width: float) -> Chain:
     sizes = [len(layer.reward) for layer in layers]
-    counts = [layer.count for layer in layers]
+    counts = [layer.taken for layer in layers]
     paid = [float(arm.cost_of(count)) for count in counts]
     reward = np.concatenate([layer.reward for layer in layers])
     return Chain(
         reward=reward,
-        count=np.repeat(counts, sizes),
+        taken=np.repeat(counts, sizes),
         paid=np.repeat(paid, sizes),
         due=np.repeat([*paid[1:], paid[-1]], sizes),
         earns=reward * np.repeat(np.diff(counts, append=counts[-1]), sizes),
@@ -274,7 +279,7 @@ def _from_states(arm: Node, prior: States) -> Chain:
         earns.append(sum(outcome.probability / total * outcome.reading for outcome in outcomes))
     return Chain(
         reward=np.array([prior.states[step.state].reward for step in steps], np.float64),
-        count=np.array([step.count for step in steps]),
+        taken=np.array([step.count for step in steps]),
         paid=np.array([step.paid for step in steps], np.float64),
         due=np.array([step.due for step in steps], np.float64),
         earns=np.array(earns, np.float64),

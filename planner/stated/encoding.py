@@ -42,7 +42,9 @@ class Encoder:
         value, stop = skipped[0].reshape(height, width).copy(), Stop((), (SKIP,))
         if len(cells):
             at = None if model.problem.collects else levels[cells % width]
-            rules, unit = rules_like(arm, chain, advantage[:, cells].T, at, round(float(levels[0]), 2))
+            rules, unit = rules_like(
+                arm, chain, advantage[:, cells].T, at, round(float(levels[0]), 2)
+            )
             low, high = windows_of(rules, unit, arm, chain, levels)
             step_gain = model.look_ahead(stage, skipped, optimise=False)
             busy = np.union1d(np.flatnonzero(mass.sum(axis=0) > 1e-4 * mass.sum()), cells % width)
@@ -99,7 +101,8 @@ def encode(
     """`masses` holds, for each stop, how the optimal policy's queries arrive at it."""
     grid, problem = model.grid, model.problem
     column_of = _columns(sum((mass.sum(axis=0) for mass in masses), np.zeros(grid.shape[1])))
-    encoder, onward, stops = Encoder(model, column_of, tolerance), model.end(), []
+    encoder, onward = Encoder(model, column_of, tolerance), model.end()
+    stops: list[Stop] = []
     for stage, mass in zip(reversed(stages), reversed(masses), strict=True):
         report("Writing each node's rule", len(stops), len(stages))
         stop, onward = encoder.stop(stage, onward, mass)
@@ -138,7 +141,8 @@ def _columns(mass: Floats) -> Ints:
     if np.count_nonzero(reached) <= EVERY_COLUMN:
         return np.maximum(0, np.cumsum(reached) - 1)
     share = np.cumsum(np.sqrt(mass)) - np.sqrt(mass) / 2
-    return np.unique((share / share[-1] * (COLUMNS - 1e-9)).astype(int), return_inverse=True)[1]
+    columns: Ints = (share / share[-1] * (COLUMNS - 1e-9)).astype(np.int64)
+    return np.searchsorted(np.unique(columns), columns)
 
 
 def _edges(points: Floats, after: Ints) -> tuple[float, ...]:

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import betainc, ndtr
 
 from planner.stated.chains import Floats, chain_for
+from runtime.node.rule import MAX_READINGS
 from runtime.priors import Dirichlet, Discrete, Normal, Prior, States, extent
-from runtime.spec import MAX_READINGS, Node
+from runtime.spec import Node
 
 DIRICHLET_DRAWS = 4096
 
@@ -18,7 +19,7 @@ def exceedance(ramps: Floats, levels: Floats) -> Floats:
 def fewer_than(chances: Floats, top: int) -> Floats:
     """Return `[k, interval]`: the chance that exactly k nodes lie above, for k below `top`."""
     if top == 1:
-        return np.prod(1 - chances, axis=0, keepdims=True)
+        return np.asarray(np.prod(1 - chances, axis=0, keepdims=True))
     counts = np.zeros((top, chances.shape[1]))
     counts[0] = 1.0
     for chance in chances[chances[:, 0] > 0]:
@@ -42,7 +43,8 @@ def contributions(added: Floats, field: Floats, levels: Floats, top: int) -> Flo
     chances = exceedance(field, levels) * (1 - 1e-9)
     below = fewer_than(chances, top).sum(axis=0) / (1 - chances) ** (1 / top)
     weights = np.diff(np.minimum(below, 1.0), axis=1, prepend=0.0, append=1.0)
-    return np.maximum(0.0, (added * weights).sum(axis=1))
+    prizes: Floats = np.maximum(0.0, (added * weights).sum(axis=1))
+    return prizes
 
 
 def atoms(prior: Discrete | States) -> tuple[Floats, Floats]:
@@ -84,5 +86,4 @@ def true_ramp(prior: Prior, levels: Floats) -> Floats:
     order = np.argsort(-values)
     above = np.searchsorted(-values[order], -levels)
     mass, moment = (np.append(0.0, np.cumsum(x[order])) for x in (chances, chances * values))
-    ramp = moment[above] - levels * mass[above]
-    return ramp
+    return np.asarray(moment[above] - levels * mass[above])

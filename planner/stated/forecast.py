@@ -8,7 +8,7 @@ import numpy as np
 
 from planner.progress import report
 from planner.stated.arms import prior_of
-from planner.stated.chains import Chain, Floats, is_exact
+from planner.stated.chains import Chain, Flags, Floats, is_exact
 from planner.stated.encoding import choice_on
 from planner.stated.grids import Grid, exact_rows, graded_rows, reward_levels
 from planner.stated.passes import Flow, Model, Stage, legs_of
@@ -37,10 +37,12 @@ def exact_model(
     `levels` serves where the levels that can arise are too many to list.
     """
     terms, chains = problem.terms, [chain(node) for node in tour]
-    arms, depths = [problem.arms[node] for node in tour], [int(c.count[-1]) for c in chains]
+    arms, depths = [problem.arms[node] for node in tour], [int(c.taken[-1]) for c in chains]
     if problem.top > 1 or terms.loose or not all(map(is_exact, arms, depths)):
         return None
-    rows = exact_rows(problem, zip(tour, chains, strict=True), EXACT_ROWS * (8 if problem.collects else 1))
+    rows = exact_rows(
+        problem, zip(tour, chains, strict=True), EXACT_ROWS * (8 if problem.collects else 1)
+    )
     if rows is None:
         if len(tour) > GRADED_ROWS or problem.collects:
             return None
@@ -105,7 +107,8 @@ def simulate(problem: Problem, plan: Plan, ideal: float | None) -> Forecast:
     index = {node.id: i for i, node in enumerate(nodes)}
     draws = Draws([prior_of(node) for node in nodes], problem.seed)
     visits, energy, travel = np.zeros(len(nodes)), np.zeros(len(nodes)), 0.0
-    at, work, records = datetime.fromtimestamp(0, UTC), 0, []
+    at, work = datetime.fromtimestamp(0, UTC), 0
+    records: list[tuple[float, float, float]] = []
     while len(records) < RUNS[0] or (len(records) < RUNS[1] and work < SIMULATED_READINGS):
         report("Simulating the plan", min(work, SIMULATED_READINGS), SIMULATED_READINGS)
         truths, read = draws.run(len(records))
@@ -175,7 +178,7 @@ def _takings(
         return float(taken @ chain.reward) if is_paper else 0.0, spent, recalls
     if is_paper:
         half = arm.readings_within(with_slack(stage.ceiling))
-        readings = np.minimum(half, arm.max_readings - chain.count)
+        readings = np.minimum(half, arm.max_readings - chain.taken)
         more, recalls = taken * readings, float(taken @ (readings > 0))
     else:
         more = (flow.cut * model.partial_readings(stage)).sum(axis=0)
@@ -187,7 +190,7 @@ def _collected(chain: Chain, ended: Floats) -> float:
     """Return the expected sum of a visit's readings, given the chance of ending in each state."""
     if chain.layer[-1] < len(chain.reward) - 1 or chain.width:
         # Optional stopping: the sum's mean is that of the count times the final estimate.
-        return float(ended @ (chain.count * chain.reward))
+        return float(ended @ (chain.taken * chain.reward))
     reach, total = np.eye(1, len(ended))[0] * ended.sum(), 0.0
     for u in range(len(ended)):
         edges, going = slice(chain.first[u], chain.first[u + 1]), reach[u] - ended[u]
@@ -200,7 +203,7 @@ def _pass_by(
     model: Model,
     stage: Stage,
     last_seen: dict[int, Floats],
-    visited: Floats,
+    visited: Flags,
     accept: float,
     is_paper: bool,
 ) -> dict[int, Floats]:

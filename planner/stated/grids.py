@@ -91,7 +91,7 @@ def graded_rows(problem: Problem, nodes: Ints, count: int) -> Floats:
     """Return about `count` rows, closest together where the budget runs out."""
     terms, (sense, travel) = problem.terms, problem.terms.weights
     charges = np.append(sense * problem.first_costs[nodes], travel * problem.costs.tolls[nodes])
-    unit = charges[charges > 0].min(initial=terms.capacity)
+    unit = float(charges[charges > 0].min(initial=terms.capacity))
     units, spread = math.floor(with_slack(terms.capacity) / unit), np.linspace(0.0, 1.0, count)
     if terms.shared <= terms.capacity and problem.costs.is_route:
         # Travel takes a share that depends on the tour, and sensing may get any amount of the rest.

@@ -67,7 +67,7 @@ class Orders:
         for stage, leg, (bits, states, stays) in zip(
             stages, self.legs(tour), reversed(policy), strict=True
         ):
-            reads_on = np.unpackbits(bits, axis=0, count=states)
+            reads_on = np.unpackbits(bits, axis=0, count=states).view(bool)
             if stage.leg:
                 going = going * stays.reshape(going.shape)
             flow = model.forward_at_best(stage, going, reads_on)

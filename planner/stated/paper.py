@@ -64,10 +64,7 @@ def paper_problem(network: Network, costs: Costs, seed: int) -> Problem:
 def has_guarantee(network: Network) -> bool:
     """Whether rewards run from 0 up, as the paper's ratio needs."""
     sign, priors = network.question.sign, [prior_of(node) for node in network.nodes]
-    return all(
-        min(sign * x for x in extent(prior)) >= 0
-        for prior in priors
-    )
+    return all(min(sign * x for x in extent(prior)) >= 0 for prior in priors)
 
 
 def plan_paper(problem: Problem, ideal: float | None) -> Plan:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.stated import kernels
-from planner.stated.chains import Chain, Floats, Ints
+from planner.stated.chains import Chain, Flags, Floats, Ints
 from planner.stated.grids import Grid
 from planner.stated.problem import Problem
 from runtime.purse import ROUNDING
@@ -103,7 +103,7 @@ class Model:
             advantage[0, quits.ravel()] = kernels.NEVER
         return before, advantage
 
-    def arrive(self, stage: Stage, value: Floats, onward: Onward) -> tuple[Onward, Floats | None]:
+    def arrive(self, stage: Stage, value: Floats, onward: Onward) -> tuple[Onward, Flags | None]:
         """Charge a priced route's leg, and mark the cells in which it pays to end the query."""
         if not (self.travel_price and self.problem.costs.is_route):
             return Onward(value, value), None
@@ -123,10 +123,11 @@ class Model:
     ) -> Flow:
         chain, charge, _, afford, _ = self.footing(stage)
         layer, grid = chain.layer if layer is None else layer, self.grid
+        rule = (layer, *windows, choice)
         setting = (charge, afford, grid.rows, grid.levels, self._share, accept, cut_ends)
-        return Flow(*kernels.advance(chain, layer, *windows, choice, mass, *setting))
+        return Flow(*kernels.advance(chain, *(*rule, mass, *setting)))
 
-    def forward_at_best(self, stage: Stage, mass: Floats, reads_on: Floats) -> Flow:
+    def forward_at_best(self, stage: Stage, mass: Floats, reads_on: Flags) -> Flow:
         """Follow `reads_on[state, cell]`, which is where `back` found an advantage."""
         height, width = self.grid.shape
         low = np.where(reads_on.T.reshape(height, width, -1), -np.inf, np.inf)
@@ -146,7 +147,7 @@ class Model:
 
     @property
     def _share(self) -> float:
-        """With exponential tails, the K-th best rises by 1/K of the margin by which it is beaten."""
+        """With exponential tails, the K-th best rises by 1/K of the margin that beats it."""
         return 1 / self.problem.top
 
     def _footing(self, stage: Stage) -> Footing:
@@ -170,8 +171,8 @@ class Model:
 def _strides(chain: Chain) -> Ints:
     """Return how many readings the step out of each state takes."""
     leaves = chain.first[1:] == chain.first[:-1]
-    following = np.append(chain.count[chain.child], 0)[chain.first[:-1]]
-    return np.where(leaves, 0, following - chain.count)
+    following = np.append(chain.taken[chain.child], 0)[chain.first[:-1]]
+    return np.where(leaves, 0, following - chain.taken)
 
 
 def legs_of(table: Floats, places: Iterable[int]) -> list[float]:

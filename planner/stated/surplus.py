@@ -128,7 +128,9 @@ def _normal_excess(sds: Floats, charges: Floats) -> Floats:
     return excess
 
 
-def _chain_visit(arm: Node, depth: int, deepest: int, levels: Floats, price: float, proven: bool) -> Floats:
+def _chain_visit(
+    arm: Node, depth: int, deepest: int, levels: Floats, price: float, proven: bool
+) -> Floats:
     reach = learning_depth(arm, min(depth, deepest))
     chain = chain_for(arm, reach, round_up=proven)
     charges, last_gasp = chain.due - chain.paid, np.zeros((0, 0))
@@ -148,9 +150,9 @@ def _revealed(chain: Chain, prior: Dirichlet, levels: Floats, charge: float) -> 
 
     This is Scarf's limit on E(true value − λ)⁺, from its mean and its greatest variance.
     """
-    last = chain.count == chain.count[-1]
+    last = chain.taken == chain.taken[-1]
     reward, (low, high) = chain.reward[last, None], extent(prior)
-    variance = (reward - low) * (high - reward) / (prior.weight + chain.count[-1] + 1)
+    variance = (reward - low) * (high - reward) / (prior.weight + chain.taken[-1] + 1)
     worth, ahead = np.empty((len(last), len(levels))), reward - levels
     worth[last] = (np.sqrt(np.maximum(variance, 0.0) + ahead**2) + ahead) / 2 - charge
     return worth

@@ -33,7 +33,7 @@ class Draft(NamedTuple):
 def windows_of(
     rules: Sequence[Rule], unit: float, arm: Node, chain: Chain, levels: Floats
 ) -> tuple[Floats, Floats]:
-    """Return each rule's windows as `[rule, column, layer]`. Rule 0 is added, and skips the node."""
+    """Return each rule's windows as `[rule, column, layer]`. Rule 0 is added, for a skip."""
     counts = _layer_counts(chain)
     shape = (len(rules) + 1, len(levels), len(counts))
     low, high = np.full(shape, np.inf), np.full(shape, -np.inf)
@@ -97,7 +97,7 @@ def rules_like(
 
 def _layer_counts(chain: Chain) -> Floats:
     counts = np.zeros(chain.layer[-1] + 1)
-    counts[chain.layer] = chain.count
+    counts[chain.layer] = chain.taken
     return counts
 
 
@@ -167,6 +167,8 @@ def _hull(chain: Chain, advantage: Floats) -> tuple[Floats, Floats, Floats]:
             else:
                 part = advantage[last] / (advantage[last] - advantage[near]) if chain.width else 0.5
                 edges[0, side, k] = reward[last] + part * (reward[near] - reward[last])
-                slope = min(1.0, advantage[last] - advantage[near]) / (reward[near] - reward[last]) ** 2
+                slope = (
+                    min(1.0, advantage[last] - advantage[near]) / (reward[near] - reward[last]) ** 2
+                )
                 edges[2, side, k] = (reach[last] + reach[near]) * slope
     return edges, weight, go

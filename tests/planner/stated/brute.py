@@ -44,7 +44,9 @@ def outcomes(node, seen):
         weight, pairs = sum(prior.counts) + len(seen), zip(prior.values, prior.counts, strict=True)
         return [(value, (count + seen.count(value)) / weight) for value, count in pairs]
     if isinstance(prior, Discrete):
-        return [(seen[0], 1.0)] if seen else list(zip(prior.values, prior.probabilities, strict=True))
+        return (
+            [(seen[0], 1.0)] if seen else list(zip(prior.values, prior.probabilities, strict=True))
+        )
     return [(o.reading, o.probability) for o in state_after(prior, seen).outcomes]
 
 
@@ -87,7 +89,9 @@ def adaptive_optimum(network, visited_only=False):
 
     @cache
     def value(beliefs, visited, here, sensing, travel):
-        named = [reward(nodes[i], beliefs[i]) for i in (visited if visited_only else range(len(nodes)))]
+        named = [
+            reward(nodes[i], beliefs[i]) for i in (visited if visited_only else range(len(nodes)))
+        ]
         best = 0.0 if collects or not named else top_mean(network, named)
         for i, node in enumerate(nodes):
             moved = round(travel + distance(network, here, i), 9)
@@ -120,7 +124,9 @@ def fixed_order_optimum(network):
         leader = best if collects else max(best, sign * reward(node, seen))
         stop = value(rest[1:], (), leader, here, sensing, travel)
         moved, paid = travel + distance(network, here, i), sensing + cost(node, seen)
-        if not outcomes(node, seen) or not within(network, paid, moved + distance(network, i, None)):
+        if not outcomes(node, seen) or not within(
+            network, paid, moved + distance(network, i, None)
+        ):
             return stop
         ahead = sum(
             chance * (x * collects + value(rest, after(node, seen, x), best, i, paid, moved))
@@ -178,7 +184,9 @@ def enumerated(plan):
         found = sum(reward(nodes[name], readings_of(script, name)) for name in answer.chosen)
         if plan.question.objective == "collect":
             found = sum(x for _, x in script) * plan.question.top
-        for k, x in enumerate([found / plan.question.top, answer.spent.sensing, answer.spent.travel]):
+        for k, x in enumerate(
+            [found / plan.question.top, answer.spent.sensing, answer.spent.travel]
+        ):
             totals[k] += chance * x
     return totals
 
