@@ -93,6 +93,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, path: Path, content: bytes) -> Ex
         cause += "; indent with spaces, not tabs"
     elif "\N{NO-BREAK SPACE}".encode() in text:
         cause += "; it has a no-break space, as pasted text may; retype the spaces"
+    elif text.startswith(b"```"):
+        cause += "; remove the ``` lines that came with the pasted text"
     elif b"\\" in text:
         cause += "; put a path with backslashes in single quotes"
     elif b"*" in text:

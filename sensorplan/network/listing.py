@@ -45,7 +45,7 @@ class Listing(NamedTuple):
 
 
 def read_listing(path: Path, travel_model: str) -> Listing:
-    sheet = open_sheet(Source(path), _header, "no header names an `id` column")
+    sheet = open_sheet(Source(path), _header, "has no header with an `id` column")
     rows = list(islice(sheet.records(), MAX_NODES + 1))
     if not rows:
         raise sheet.place().error("the file lists no nodes")
@@ -69,6 +69,8 @@ def read_listing(path: Path, travel_model: str) -> Listing:
     nodes = Items()
     nodes.lines = [row.line for row in rows]
     for row, parts in zip(rows, cells, strict=True):
+        if not row.cell(id_column):
+            raise sheet.place(row.line).error("the row has no id; give it one, or remove the row")
         entry = _mapping(row.line, id=clean_id(row.cell(id_column)))
         for keys, texts in parts.items():
             if not all(map(is_blank, texts)):

@@ -40,7 +40,8 @@ def fitted_draft(
 
     options = options_of(_section({"path": logs, **keys}))
     paths = [path for pattern in logs for path in logs_named(pattern)]
-    history = read_logs(paths, replace(options, timezone=draft.timezone, schedule_s=every_s))
+    options = replace(options, timezone=draft.timezone, schedule_s=every_s or _SHORTEST_EVERY_S)
+    history = read_logs(paths, options)
     distinct = np.unique(history.values[~np.isnan(history.values)])
     notes = list(history.notes)
     if codes := missing_codes(distinct):

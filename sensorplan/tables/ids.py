@@ -10,16 +10,17 @@ from sensorplan.problems import quoted
 
 
 def clean_id(cell: str) -> str:
-    """Undo what files do to text: split accents, and the apostrophe that disarms a formula."""
-    text = unicodedata.normalize("NFC", cell.strip())
+    """Undo what files do to text: padding, split accents, and a formula's leading apostrophe."""
+    text = unicodedata.normalize("NFC", cell.rstrip("\0").strip())
     return text[1:] if re.match(r"'[=+\-@\t\r']", text) else text
 
 
 def match_ids(found: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """Map each id that a file holds to the known id that it stands for, or else to itself.
 
-    Spreadsheets change letter case and turn 007 into 7 or 7.0. Such an id matches when exactly one
-    id in the file and one known id, neither otherwise taken, differ in no other way.
+    Spreadsheets change letter case and turn 007 into 7 or 7.0, and people type pump-house as Pump
+    House. Such an id matches when exactly one id in the file and one known id, neither otherwise
+    taken, differ in no other way.
     """
     names = {name: name for name in found}
     if all(name in known for name in names):
@@ -61,4 +62,5 @@ def respellings(names: Mapping[str, str]) -> str:
 @lru_cache(maxsize=1 << 15)
 def _loosely(name: str) -> str:
     number = re.fullmatch(r"0*([0-9]+)(?:[.,]0+)?", name)
-    return number[1] if number else unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return number[1] if number else re.sub(r"[\s_-]+", " ", folded)

@@ -18,7 +18,7 @@ _LEAST_BEST_DELIVERY = 0.05
 
 def read_links(path: Path, known: Collection[str] = ()) -> tuple[tuple[Link, ...], tuple[str, ...]]:
     """Return the links as listed, each way apart, and notes. Ids are matched to `known` ones."""
-    sheet = open_sheet(Source(path), pair_header, "no header names the columns from, to, delivery")
+    sheet = open_sheet(Source(path), pair_header, "has no header such as from,to,delivery")
     column = sheet.column(*_DELIVERY)
     if column is None:
         cause = f"no column is headed `delivery`, among {listed(sheet.header.cells)}"

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ _NO_WAY = ("inf", ".inf", "infinity", "∞", "x")
 
 def read_matrix(path: Path, known: Collection[str] = ()) -> CostMatrix:
     """Return the costs, mirrored if no pair is given both ways. Ids are matched to `known` ones."""
-    lack = "no header names the places, or the columns from, to, cost"
+    lack = "has no header that names the places, or the columns from, to, cost"
     sheet = open_sheet(Source(path), lambda rows: pair_header(rows) or _square_header(rows), lack)
     ids, costs = _from_pairs(sheet) if pair_header([sheet.header]) else _from_square(sheet)
     np.fill_diagonal(costs, np.nan)
@@ -34,12 +35,14 @@ def read_matrix(path: Path, known: Collection[str] = ()) -> CostMatrix:
 
 def _square_header(rows: list[Row]) -> Row | None:
     """Find the first row that names the rows below it, or failing that is as wide as any."""
-    for index, row in enumerate(rows[:-1]):
-        names = {cell.casefold() for cell in row.cells}
-        if len(row.cells) > 1 and rows[index + 1].cells[0].casefold() in names - {""}:
-            return row
     widest = max(rows, key=lambda row: len(row.cells), default=None)
-    return widest if widest and len(widest.cells) > 1 else None
+    if widest is None or len(widest.cells) < 2:
+        return None
+    for row, below in pairwise(rows[: rows.index(widest) + 1]):
+        names = {cell.casefold() for cell in row.cells} - {""}
+        if len(row.cells) > 1 and below.cells[0].casefold() in names:
+            return row
+    return widest
 
 
 def _from_pairs(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:

@@ -121,17 +121,23 @@ def open_sheet(source: Source, locate: Locator, lack: str) -> Sheet:
     with source.open() as file:
         text = file.read(HEAD_CHARACTERS)
         lines = [f"{line}\n" for line in text.split("\n", HEAD_LINES)[:HEAD_LINES]]
-        splits = {separator: _split(lines, separator) for separator in SEPARATORS}
+    splits = {separator: _split(lines, separator) for separator in SEPARATORS}
     if not any(splits.values()):
         raise Place(source.path).error("the file is empty")
     split = {s: sum(len(row.cells) > 1 for row in rows) for s, rows in splits.items()}
-    for separator in sorted(SEPARATORS, key=lambda s: 2 * split[s] <= max(split.values())):
+    separators = sorted(SEPARATORS, key=lambda s: 2 * split[s] <= max(split.values()))
+    if 2 * max(split.values()) < len(splits[","]):
+        # Names and times hold spaces too, so they part cells only where nothing else does.
+        separators.append(" ")
+        splits[" "] = _split(lines, " ")
+    for separator in separators:
         rows = splits[separator]
         if header := locate(rows):
             at = rows.index(header)
             return Sheet(source, separator, header, rows[:at], rows[at + 1 :])
     first = Place(source.path, splits[","][0].line if splits[","] else 1)
-    raise first.error(f"{lack}; the file starts with {quoted(text.lstrip().partition(chr(10))[0])}")
+    start = quoted(text.lstrip().partition("\n")[0])
+    raise first.error(f"the file starts with {start}, and {lack}")
 
 
 def key_of(heading: str) -> str:

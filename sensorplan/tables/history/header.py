@@ -59,8 +59,11 @@ def join_time(cells: list[str]) -> str:
 def read_header(path: Path, options: Options, cells_before: int = 0) -> Header:
     options = options.for_file(path)
     mend = f"save it as CSV UTF-8, or name its encoding, as in {setting('encoding', 'cp1252')}"
-    source = Source(path, options.encoding, mend)
-    lack = "there is no header above rows that hold a date and readings"
+    source = Source(path, options.encoding, f"{mend}; Excel's Unicode Text is utf-16")
+    lack = (
+        "has no header above rows that hold a date and readings; a log starts with a line such as"
+        f" `time,north,south`. If yours does, name the column, as in {setting('time', 'NAME')}"
+    )
     sheet = open_sheet(source, lambda rows: _locate(rows, options), lack)
     here = sheet.place(sheet.header.line)
     if sum(map(is_written_date, sheet.header.cells)) > 1:
@@ -69,9 +72,9 @@ def read_header(path: Path, options: Options, cells_before: int = 0) -> Header:
     times = times or _time_columns(sheet.header, sheet.sample)
     rows = sheet.sample[:_SAMPLE_ROWS]
     if not times or (rows and not _hold_times(rows, times)):
-        seen = f"{quoted(rows[0].cell(times[0]))} is not a date; " if times else ""
-        mend = f"name the column that holds dates, as in {setting('time', 'NAME')}"
-        raise sheet.place(rows[0].line if rows else 1).error(f"{seen}{mend}")
+        seen = f"{quoted(rows[0].cell(times[0]))} is not a date" if times else "no date"
+        mend = f"each row needs one; name their column, as in {setting('time', 'NAME')}"
+        raise sheet.place(rows[0].line if rows else 1).error(f"{seen}; {mend}")
     spare = tuple(
         column
         for column, heading in enumerate(sheet.header.cells)
@@ -132,6 +135,10 @@ def _has_date_shape(cell: str) -> bool:
     return len(cell) >= 6 and is_written_date(cell)
 
 
+def _is_hhmm(cell: str) -> bool:
+    return len(cell) == 4 and cell.isdigit()
+
+
 def _time_columns(header: Row, sample: list[Row]) -> tuple[int, ...]:
     rows = sample[:_SAMPLE_ROWS]
     keys = [key_of(heading) for heading in header.cells]
@@ -150,7 +157,11 @@ def _time_columns(header: Row, sample: list[Row]) -> tuple[int, ...]:
     if dates is None:
         return tuple(named[:1])
     clocks = [at for at in range(len(keys)) if at != dates and mostly(is_time_of_day, at)]
-    clocks += [at for at, key in enumerate(keys) if key == "hour"]
+    clocks += [
+        at
+        for at, key in enumerate(keys)
+        if key in ("hour", "hr") or (key == "time" and at != dates and mostly(_is_hhmm, at))
+    ]
     return (dates, clocks[0]) if clocks and _hold_times(rows, (dates, clocks[0])) else (dates,)
 
 

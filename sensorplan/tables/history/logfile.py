@@ -13,13 +13,31 @@ from sensorplan.tables.history.clock import Floats
 from sensorplan.tables.history.header import Header
 from sensorplan.tables.history.layout import VALUE_KEYS, Layout, find_layout
 from sensorplan.tables.history.options import MAX_HISTORY_NODES, Options, setting, too_many_nodes
-from sensorplan.tables.history.quantities import are_mixed, names_quantity
+from sensorplan.tables.history.quantities import (
+    are_mixed,
+    is_bare_quantity,
+    names_quantity,
+    quantity_of,
+)
 from sensorplan.tables.history.timing import Timing
 from sensorplan.tables.ids import clean_id
 from sensorplan.tables.sheet import SUMMARIES, key_of
 
 _COUNTERS = ("", "record", "entry_id", "index", "no", "nr", "n", "row", "id", "unnamed_0", "seq")
-_NOT_NODES = (*SUMMARIES, "latitude", "longitude", "elevation", "lat", "lon", "status")
+_NOT_NODES = (
+    *SUMMARIES,
+    *("min", "max", "minimum", "maximum", "median", "std", "stdev", "count", "status", "setpoint"),
+    *(
+        "latitude",
+        "longitude",
+        "elevation",
+        "lat",
+        "lon",
+        "serial_number",
+        "high_alarm",
+        "low_alarm",
+    ),
+)
 _REMARKS = re.compile(
     r"(notes?|comments?|remarks?)$|.*lgr_s_n|coupler|host_conn|end_of_file|stopped"
 )
@@ -128,25 +146,35 @@ class _Reader:
         headings = self.header.headings
         columns = self.cells.numbers(self.layout.values, self.rows)
         named = {*self.options.roster, self.options.value}
-        left_out = []
+        left_out, asides = [], []
         for at, (values, junk, _) in list(columns.items()):
             key, read = key_of(headings[at]), np.count_nonzero(~np.isnan(values))
             if headings[at] in named:
                 continue
-            if (key in _COUNTERS and _counts(values)) or (
+            may_count = key in _COUNTERS or at < self.header.times[0]
+            if (may_count and _counts(values)) or (
                 not read and (not key or _REMARKS.match(key) or "S/N" in headings[at])
             ):
                 del columns[at]
-            elif (not read and junk.any()) or key in _NOT_NODES:
+            elif not read and junk.any():
                 del columns[at]
                 left_out.append(headings[at])
             elif not headings[at]:
                 raise self.here.error(f"column {at + 1} holds numbers but has no heading")
+            elif _is_aside(headings[at]) and not self._asks_for(headings[at]):
+                asides.append(at)
+        for at in asides if len(asides) < len(columns) else ():
+            del columns[at]
+            left_out.append(headings[at])
         if left_out:
             self._note(f"did not take {listed(left_out)} for readings")
         if not columns:
             raise self.here.error(f"no column holds numbers, among {listed(headings)}")
         return columns
+
+    def _asks_for(self, heading: str) -> bool:
+        value = self.options.value
+        return heading in self.options.only or bool(value and names_quantity(heading, value))
 
     def _chosen(self, names: dict[int, str]) -> list[int]:
         """Return the keys of the names that the `value` option picks."""
@@ -156,7 +184,9 @@ class _Reader:
         return exact or [at for at, name in names.items() if names_quantity(name, wanted)]
 
     def _several(self, names: list[str], nodes_too: bool) -> Exception:
-        short = re.split(r",| \(", names[0])[0]
+        kinds = [quantity_of(name) for name in names]
+        shared = kinds[0] if kinds.count(kinds[0]) > 1 else None
+        short = shared or re.split(r",| \(", names[0])[0]
         mend = f"choose one, as in {setting('value', quoted(short))}"
         if nodes_too:
             mend += f", or if each is a node, set {setting('only', quoted('*'))}"
@@ -187,22 +217,42 @@ class _Reader:
             settled = options.only or any(name in options.roster for name in names.values())
             if not settled and (one_device or are_mixed(list(names.values()), stated)):
                 raise self._several(list(names.values()), nodes_too=True)
+            if not settled:
+                self._check_all_are_nodes(list(names.values()))
         seconds = self.timing.seconds(np.zeros(np.count_nonzero(self.rows), dtype=np.intp))
         self._check_cells({at: columns[at] for at in names})
-        self._check_times_differ(seconds, [columns[at].values for at in names])
+        self._check_times_differ(seconds, {name: columns[at].values for at, name in names.items()})
         for at, name in names.items():
             values = columns[at].values
             # An empty cell is another column's turn, and does not end a value that is held.
             rows = ~np.isnan(values) if self.hold_s else slice(None)
             self.log.series[name] = Series(seconds[rows], values[rows], self.hold_s)
 
-    def _check_times_differ(self, seconds: Floats, columns: list[Floats]) -> None:
+    def _check_all_are_nodes(self, names: list[str]) -> None:
+        """Beside `north` or `plot`, a column headed `humidity` or `value` is hardly a node."""
+        bare = [name for name in names if is_bare_quantity(name) or key_of(name) in VALUE_KEYS]
+        others = [name for name in names if name not in bare and not quantity_of(name)]
+        if not (bare and others):
+            return
+        if len(others) > 1:
+            mend = f"leave it out, as in {setting('ignore', quoted(bare[0]))}"
+        else:
+            mend = f"if that holds ids, say so with {setting('node', quoted(others[0]))}"
+        raise self.here.error(
+            f"{quoted(bare[0])} looks like a quantity, unlike {listed(others, 3)}; {mend}."
+            f" To read it alone, use `value`; if every column is a node, set `only: '*'`"
+        )
+
+    def _check_times_differ(self, seconds: Floats, columns: dict[str, Floats]) -> None:
         """Many values to a time mean a long table whose column of ids was taken for readings."""
         times = len(np.unique(seconds))
-        for values in columns if 3 * times <= 2 * len(seconds) else ():
+        for values in columns.values() if 3 * times <= 2 * len(seconds) else ():
             if 2 * len(np.unique((seconds + 1j * values)[~np.isnan(values)])) >= 3 * times:
-                mend = f"name the column of node ids, as in {setting('node', 'NAME')}"
-                raise self.here.error(f"many rows have the same time; {mend}")
+                likely = quoted(min(columns, key=lambda name: len(np.unique(columns[name]))))
+                raise self.here.error(
+                    f"many rows have the same time; name the column of node ids, as in"
+                    f" {setting('node', likely)}, or list the columns of date and hour under `time`"
+                )
 
     def _read_long(self, nodes: Coded, columns: dict[int, Numbers]) -> None:
         options, layout = self.options, self.layout
@@ -281,6 +331,12 @@ class _Reader:
             count = sum(int(junk.sum()) for junk in spoilt.values())
             cause = f"{quoted(self.cells.cell(row, at))} is not a number"
             self.log.notes.append(f"{self.cells.place(row)}: {cause}; dropped {count} such cell(s)")
+
+
+def _is_aside(heading: str) -> bool:
+    """Whether a column of numbers is one that loggers and people keep beside their readings."""
+    is_health = is_bare_quantity(heading) and quantity_of(heading) in ("battery", "signal")
+    return is_health or key_of(heading) in _NOT_NODES
 
 
 def _counts(values: Floats) -> bool:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from sensorplan.tables.sheet import key_of
+
 _WORDS = {
-    "temperature": r"(air|soil|water)?(temp(erature)?|tc)[cf]?",
+    "temperature": r"(air|soil|water)?(temp(erature)?|tc)[cf]?|celsius|fahrenheit",
     "humidity": r"rh|hum|humid(ity)?",
     "battery": r"batt?|battery|battv|vbat|volts?|voltage",
     "pressure": r"pressure|baro|hpa|mbar",
@@ -23,6 +25,7 @@ _WORDS = {
     "ozone": r"o3|ozone",
 }
 _PATTERNS = {name: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for name, words in _WORDS.items()}
+_QUALIFIERS = ("air", "soil", "relative", "level", "avg", "pct", "percent", "c", "f", "v", "mv")
 _UNIT = re.compile(r"° ?[cf]|%|\b(?:hpa|kpa|mbar|ppm|lux|m/s)\b")
 
 
@@ -31,6 +34,12 @@ def quantity_of(name: str) -> str | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).casefold()
     found = [(m.start(), kind) for kind, p in _PATTERNS.items() for m in p.finditer(words)]
     return max(found)[1] if found else None
+
+
+def is_bare_quantity(heading: str) -> bool:
+    """Whether a heading names a quantity and no place, unlike `rain garden` or `temp 2`."""
+    words = [word for word in key_of(heading).split("_") if word not in _QUALIFIERS]
+    return bool(words) and all(any(p.fullmatch(word) for p in _PATTERNS.values()) for word in words)
 
 
 def are_mixed(names: Sequence[str], units: Sequence[str]) -> bool:
@@ -46,4 +55,4 @@ def names_quantity(name: str, wanted: str) -> bool:
     if re.search(pattern + (r"(?!\d)" if wanted[-1].isdigit() else ""), name.casefold()):
         return True
     kind = quantity_of(wanted)
-    return kind is not None and kind == wanted.casefold() and kind == quantity_of(name)
+    return kind is not None and kind.casefold() == wanted.casefold() and kind == quantity_of(name)

@@ -30,7 +30,7 @@ _STAMP = re.compile(
 )
 _CLOCK = re.compile(
     r"(\d\d?)(?:[:.h-]?([0-5]\d)(?:[:.-]?([0-5]\d(?:[.,]\d+)?|60))?)? ?(?:([ap])\.?m\.?)?"
-    r" ?([a-z]{1,5})? ?(?:([+-])(\d\d?)(?::?(\d\d))?)?(?: [a-z]+)?",
+    r" ?([a-z]{1,5})? ?(?:([+-])(\d\d?)(?::?(\d\d))?)?(?: [a-z]+| \(.+\))?",
     re.ASCII,
 )
 
@@ -49,7 +49,7 @@ UNREADABLE = Stamp(math.nan, math.nan, math.nan)
 
 def parse_stamp(text: str) -> Stamp:
     text = unicodedata.normalize("NFKC", text).strip().lower()
-    match = _STAMP.fullmatch(text)
+    match = _STAMP.fullmatch(text) or _STAMP.fullmatch(_in_usual_order(text))
     if not match:
         return _from_number(text)
     dmy, mdy, ymd = _days(match[1])
@@ -68,7 +68,14 @@ def is_written_date(text: str) -> bool:
 
 
 def is_time_of_day(text: str) -> bool:
-    return ":" in text and not math.isnan(_clock(text.lower())[0])
+    return bool(re.search(r"\d[:h]\d", text)) and not math.isnan(_clock(text.lower())[0])
+
+
+def _in_usual_order(text: str) -> str:
+    """Rewrite what Unix's `date` prints, with the year last, and Chinese and Japanese dates."""
+    if last := re.fullmatch(r"(.+?) (\d\d?:.+) (\d{4})", text):
+        return f"{last[1]} {last[3]} {last[2]}"
+    return text.replace("年", "-").replace("月", "-").replace("日", " ").strip()
 
 
 @lru_cache(maxsize=1 << 16)

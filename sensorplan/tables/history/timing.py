@@ -65,6 +65,7 @@ class Timing:
         columns = [self.cells.coded(column) for column in self.header.times]
         if len(columns) == 1:
             return columns[0]
+        columns[0] = _filled_down(columns[0], columns[-1])
         codes, distinct = pd.MultiIndex.from_arrays([codes for codes, _ in columns]).factorize()
         texts = [
             join_time([c.texts[at] for c, at in zip(columns, row, strict=True)]) for row in distinct
@@ -115,6 +116,14 @@ class Timing:
                 f"{self.header.sheet.place()}: dropped the last row, which is cut short"
             )
             self._wall[-1] = np.nan
+
+
+def _filled_down(dates: Coded, clocks: Coded) -> Coded:
+    """People type a date once, and below it only the day's times."""
+    no_date = np.array([not text for text in dates.texts], dtype=bool)[dates.codes]
+    has_clock = np.array([bool(text) for text in clocks.texts], dtype=bool)[clocks.codes]
+    rows = np.maximum.accumulate(np.where(no_date & has_clock, 0, np.arange(len(no_date))))
+    return Coded(dates.codes[rows], dates.texts)
 
 
 def _is_same_heading(heading: str, cell: str) -> bool:

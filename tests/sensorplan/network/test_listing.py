@@ -48,10 +48,10 @@ def test_degrees_are_found_by_name_and_other_columns_are_reported(tmp_path):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("x,y\n1,2\n", "line 1: no header names an `id` column"),
+        ("x,y\n1,2\n", "line 1: the file starts with 'x,y', and has no header with an `id`"),
         ("id,x,y\n", "lists no nodes"),
         ("id,x,y\na,1,2\n\na,3,4\n", "line 4: the id 'a' is repeated from line 2"),
-        ("id,x,y\na,1,2\n,3,4\n", "line 3: nodes.id should not be empty"),
+        ("id,x,y\na,1,2\n,3,4\n", "line 3: the row has no id"),
         ("id,x,y\na,1,north\n", "line 2: nodes.at is 'north', but should be a number"),
         ("id,x,y\na,1,2\nb,,\n", "line 3: node 'b' has no position"),
         ("id,x,y,cost\na,1,2,-1\n", "line 2: nodes.cost is '-1.0', but should be at least 0"),

@@ -125,6 +125,23 @@ FORMS = {
     "year to hour apart": wide(
         head="year,month,day,hour", stamp=lambda t: f"{t.year},{t.month},{t.day},{t.hour}"
     ),
+    "hours and minutes packed": wide(head="Date,Time", stamp="{:%Y-%m-%d,%H%M}".format),
+    "French hours": wide(head="Date,Heure", stamp="{:%d/%m/%Y,%Hh%M}".format),
+    "each date typed once": wide(
+        head="Date,Time", stamp=lambda t: f"{t:%Y-%m-%d}" * (t.hour in (22, 0)) + f",{t:%H:%M}"
+    ),
+    "Unix's date": wide(stamp="{:%a %b %d %H:%M:%S UTC %Y}".format),
+    "JavaScript's Date": wide(
+        stamp=lambda t: f"{t.astimezone(PARIS):%a %b %d %Y %H:%M:%S GMT%z} (Central European Time)"
+    ),
+    "Japanese dates": wide(stamp=lambda t: f"{t.year}年{t.month}月{t.day}日 {t:%H:%M}"),
+    "aligned by spaces": wide(sep="   ", head="date time", blank="NA"),
+    "a battery and a summary": wide(
+        head="time,Battery (V),Max", stamp=lambda t: f"{iso(t)},3.6,1004"
+    ),
+    "a counter headed by a name": wide(
+        head="shed,time", stamp=lambda t: f"{TIMES.index(t) + 1},{iso(t)}"
+    ),
     "Unix seconds": wide(stamp=lambda t: f"{t.timestamp():.0f}"),
     "Unix nanoseconds": wide(stamp=lambda t: f"{t.timestamp():.0f}000000000"),
     "serial days": wide(stamp=lambda t: f"{t.timestamp() / 86400 + 25569:.6f}"),
@@ -191,6 +208,12 @@ AMBIGUOUS = {
     "Campbell's columns": (CAMPBELL, "", "value: T107", "several kinds of value"),
     "ThingSpeak's fields": (THINGSPEAK, "", "value: field2", "several kinds of value"),
     "two quantities": (TWO_QUANTITIES, "", "value: pm10", "several kinds of value"),
+    "a quantity among nodes": (
+        wide(head="time,Humidity", stamp=lambda t: f"{iso(t)},55"),
+        "",
+        "ignore: Humidity",
+        "looks like a quantity",
+    ),
     "loggers with like columns": (
         per_logger("time,A,B", lambda t, v: f"{iso(t)},{v},1"),
         "",
@@ -362,6 +385,8 @@ def test_readings_to_replay_take_the_networks_options_and_keep_faults(tmp_path):
             "time,k,x\n" + "".join(f"2024-01-0{d},{k},{d}.5\n" for d in (1, 2) for k in (1, 2, 3)),
             "same time",
         ),
+        ("time,tree,temp\n2024-01-01 00:00,1,5\n2024-01-01 00:01,2,6\n", "`node: 'tree'`"),
+        ("time,a_temp,a_rh,b_temp,b_rh\n2024-01-01,1,2,3,4\n", "`value: 'temperature'`"),
         ("node,2024-01-01,2024-01-02,2024-01-03,2024-01-04\na,1,2,3,4\n", "transpose"),
         (CLEAN + "soon,1,2,3\n" * 3, "line 10: 'soon' is not a time, nor are many more"),
         ("time," + ",".join(f"n{i}" for i in range(2001)) + "\n2024-01-01" + ",1" * 2001, "2,000"),

@@ -56,7 +56,7 @@ def test_a_trace_is_averaged_over_time_and_then_over_channels(tmp_path):
         ("from,to,delivery\na,b,0.5\na,b,0.6\n", "line 3: 'a' to 'b' has another value on line 2"),
         ("from,to,delivery\na,,0.5\n", "line 2: the row needs an id"),
         ("from,to,rssi\na,b,-70\n", "no column is headed `delivery`"),
-        ("a,b,0.5\n", "no header names the columns"),
+        ("a,b,0.5\n", "has no header such as"),
         ("from,to,delivery\n", "lists no links"),
         ("from,to,delivery\né,b,1\n".encode("cp1252"), "save it as CSV UTF-8"),
     ],
