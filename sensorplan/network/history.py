@@ -13,7 +13,7 @@ from sensorplan.network.document import Document
 from sensorplan.network.models import HistorySection, NetworkFile, NodeEntry
 from sensorplan.network.paths import no_such_file, resolve
 from sensorplan.network.roster import Roster
-from sensorplan.tables.history.options import MAX_HISTORY_NODES, Options, too_many_nodes
+from sensorplan.tables.history.options import MAX_HISTORY_NODES, TOO_MANY_NODES, Options
 from sensorplan.tables.history.reading import read_logs
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def load_history(file: NetworkFile, document: Document, roster: Roster) -> tuple
     """Return the history, and the roster with any nodes that only the history names."""
     assert file.history
     if len(roster.entries) > MAX_HISTORY_NODES:
-        raise document.place("nodes").error(too_many_nodes(len(roster.entries)))
+        raise document.place("nodes").error(TOO_MANY_NODES)
     folder = document.path.parent
     others = (file.nodes, file.links, file.matrix, file.travel.links, file.travel.matrix)
     tables = {resolve(folder, name) for name in others if isinstance(name, str)}

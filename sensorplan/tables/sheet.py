@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import NamedTuple, TextIO
 
 from sensorplan.problems import Place, quoted
@@ -18,6 +19,7 @@ HEAD_CHARACTERS = 4_000_000
 # A comma comes last, since a file with another separator often has commas in its numbers.
 SEPARATORS = "\t;|,"
 SUMMARIES = frozenset(["total", "totals", "grand_total", "sum", "average", "avg", "mean"])
+_SCATTERED_BYTES = 1024
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _COMMENT = re.compile(r"#+( |$)|```")
 
@@ -100,6 +102,18 @@ class Sheet:
                 held = row
         if held and key_of(next(filter(None, held.cells))) not in SUMMARIES:
             yield held
+
+    def scattered(self, count: int) -> Iterator[Row]:
+        """Yield rows from all over a plain UTF-8 file, reading little of it. They have no lines."""
+        path, random = self.source.path, Random(0)
+        if self.source.encoding or path.suffix.lower() == ".gz":
+            return
+        size = path.stat().st_size
+        with path.open("rb", buffering=0) as file:
+            for _ in range(count):
+                file.seek(random.randrange(size))
+                line = file.read(_SCATTERED_BYTES).splitlines()[1:-1][:1]
+                yield from _split([text.decode(errors="replace") for text in line], self.separator)
 
     def too_wide(self, row: Row) -> Exception:
         cause = f"the row has {len(row.cells)} cells, but the header has {len(self.header.cells)}"

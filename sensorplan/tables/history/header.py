@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median_low
 
 from sensorplan.problems import listed, quoted, suggestion
-from sensorplan.tables.history.options import MAX_CELLS, Options, setting
+from sensorplan.tables.history.options import MAX_CELLS, TOO_MANY_CELLS, Options, setting
 from sensorplan.tables.history.stamps import is_stamp, is_time_of_day, is_written_date
 from sensorplan.tables.sheet import Row, Sheet, Source, key_of, open_sheet
 
@@ -101,12 +101,12 @@ def _measure(sheet: Sheet, width: int, most_cells: int) -> tuple[int, bool]:
     """Count the cells without parsing them, and see whether the last line is cut short."""
     cells, last = 0, ""
     with sheet.body() as file:
-        while block := file.read(1 << 20):
+        while block := file.read(1 << 16):
             cells += width * block.count("\n")
-            last = (last[-(1 << 20) :] + block).rpartition("\n")[2]
+            end = block.rfind("\n")
+            last = block[end + 1 :] if end >= 0 else last[-(1 << 20) :] + block
             if cells > most_cells:
-                cause = f"the history has more than {MAX_CELLS // 10**6} million cells, the limit"
-                raise sheet.place().error(f"{cause}; keep its latest part")
+                raise sheet.place().error(TOO_MANY_CELLS)
     fewest = min((len(row.cells) for row in sheet.sample[:-1]), default=0)
     return cells, bool(last) and last.count(sheet.separator) + 1 < fewest
 

@@ -1,6 +1,7 @@
 """One log file as a series of readings for each of its nodes."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from sensorplan.tables.history.cells import Cells, Coded, Numbers
 from sensorplan.tables.history.clock import Floats
 from sensorplan.tables.history.header import Header
 from sensorplan.tables.history.layout import VALUE_KEYS, Layout, find_layout
-from sensorplan.tables.history.options import MAX_HISTORY_NODES, Options, setting, too_many_nodes
+from sensorplan.tables.history.options import MAX_HISTORY_NODES, TOO_MANY_NODES, Options, setting
 from sensorplan.tables.history.quantities import (
     are_mixed,
     is_bare_quantity,
@@ -38,6 +39,9 @@ _NOT_NODES = (
         "low_alarm",
     ),
 )
+# A table past this size is slow to parse. This many rows of it show each node about 25 times.
+_PROBED_CELLS = 1_000_000
+_PROBES = 25 * MAX_HISTORY_NODES
 _REMARKS = re.compile(
     r"(notes?|comments?|remarks?)$|.*lgr_s_n|coupler|host_conn|end_of_file|stopped"
 )
@@ -74,11 +78,9 @@ class _Reader:
         self.header, self.options, self.log = header, options, Log(header)
         self.here = header.sheet.place(header.sheet.header.line)
         self.layout: Layout = find_layout(header, options)
-        labels, quantity, unit, values = self.layout
-        if len(values) > MAX_HISTORY_NODES + 1 and not (
-            options.roster or options.only or options.value
-        ):
-            raise self.here.error(too_many_nodes(len(values)))
+        labels, quantity, unit, _ = self.layout
+        if not (options.roster or options.value):
+            self._refuse_too_many_nodes()
         as_text = {*header.times, *header.spare, *labels, quantity or 0, unit or 0}
         self.cells = Cells(header.sheet, as_text, options)
         self.timing = Timing(header, self.cells, options, self.log.notes)
@@ -96,6 +98,22 @@ class _Reader:
         else:
             self._read_long(nodes, columns)
         return self.log
+
+    def _refuse_too_many_nodes(self) -> None:
+        """Count nodes from the headings or from some rows, so as not to parse the file first."""
+        headings, labels = self.header.headings, self.layout.labels
+        names = {
+            heading
+            for at in self.layout.values
+            if key_of(heading := headings[at]) not in _COUNTERS
+            and not (_is_aside(heading) or _REMARKS.match(key_of(heading)))
+        }
+        if labels and self.header.cells > _PROBED_CELLS:
+            # A column of ids repeats them, unlike one that numbers the rows.
+            seen = Counter(row.cell(labels[0]) for row in self.header.sheet.scattered(_PROBES))
+            names = {name for name, count in seen.items() if name and count > 3}
+        if sum(map(self.options.keeps, names)) > MAX_HISTORY_NODES:
+            raise self.here.error(TOO_MANY_NODES)
 
     def _note(self, text: str) -> None:
         self.log.notes.append(f"{self.header.sheet.place()}: {text}")
@@ -296,7 +314,7 @@ class _Reader:
         rows = rows[np.argsort(nodes.codes[rows], kind="stable")]
         sizes = np.bincount(nodes.codes[rows], minlength=len(nodes.texts))
         if np.count_nonzero(sizes) > MAX_HISTORY_NODES and not self.options.roster:
-            raise self.here.error(too_many_nodes(int(np.count_nonzero(sizes))))
+            raise self.here.error(TOO_MANY_NODES)
         worded = []
         for name, own in zip(nodes.texts, np.split(rows, np.cumsum(sizes)[:-1]), strict=True):
             if junk[own].any() and np.isnan(values[own]).all():

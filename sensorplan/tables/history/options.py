@@ -9,6 +9,13 @@ from sensorplan.tables.sheet import Source
 
 MAX_HISTORY_NODES = 2_000
 MAX_CELLS = 50_000_000
+TOO_MANY_NODES = (
+    f"there are more than {MAX_HISTORY_NODES:,} nodes, which is the limit with a history;"
+    " list fewer, or choose some with `history.only`"
+)
+TOO_MANY_CELLS = (
+    f"the history has more than {MAX_CELLS // 10**6} million cells, the limit; keep its latest part"
+)
 
 
 @dataclass(frozen=True)
@@ -52,11 +59,6 @@ def setting(key: str, value: str) -> str:
     """Spell an option for a message, both as network.yaml and as `init` take it."""
     flag = "step" if key == "every" else key
     return f"`{key}: {value}` under `history` (with init, --{flag} {value})"
-
-
-def too_many_nodes(count: int) -> str:
-    limit = f"the limit with a history is {MAX_HISTORY_NODES:,}"
-    return f"there are {count:,} nodes, and {limit}; list fewer, or choose some with `history.only`"
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:

@@ -16,7 +16,14 @@ from sensorplan.tables.history.grid import align
 from sensorplan.tables.history.header import Header, read_header
 from sensorplan.tables.history.layout import VALUE_KEYS
 from sensorplan.tables.history.logfile import Log, Series, read_log
-from sensorplan.tables.history.options import MAX_HISTORY_NODES, Options, setting, too_many_nodes
+from sensorplan.tables.history.options import (
+    MAX_CELLS,
+    MAX_HISTORY_NODES,
+    TOO_MANY_CELLS,
+    TOO_MANY_NODES,
+    Options,
+    setting,
+)
 from sensorplan.tables.history.quantities import quantity_of
 from sensorplan.tables.history.timing import AmbiguousDatesError
 from sensorplan.tables.ids import clean_id, match_spellings, respellings
@@ -24,15 +31,19 @@ from sensorplan.tables.sheet import key_of
 
 ValidRange = Callable[[str], tuple[float, float] | None]
 _MOST_FILE_NOTES = 12
+_MANY_FILES = 50
 
 
 def read_logs(
     paths: Sequence[Path], options: Options, valid: ValidRange = lambda _: None
 ) -> History:
     """Read the logs. `valid` gives the range outside which a node's readings are dropped."""
-    headers: list[Header] = []
+    if len(paths) > _MANY_FILES:
+        _refuse_too_many_files(paths, options)
+    headers, cells = [], 0
     for path in paths:
-        headers.append(read_header(path, options, sum(header.cells for header in headers)))
+        headers.append(read_header(path, options, cells))
+        cells += headers[-1].cells
     logs = _read_each(headers)
     notes = [note for log in logs for note in log.notes]
     if len(notes) > _MOST_FILE_NOTES:
@@ -40,7 +51,7 @@ def read_logs(
     here = Place(paths[0])
     parts = _by_node(logs, options, notes)
     if len(parts) > MAX_HISTORY_NODES:
-        raise here.error(too_many_nodes(len(parts)))
+        raise here.error(TOO_MANY_NODES)
     series = _joined(parts, notes)
     _drop_invalid(series, valid, here, notes)
     if empty := [name for name, one in series.items() if np.isnan(one.values).all()]:
@@ -55,6 +66,19 @@ def read_logs(
         )
     timezone = options.timezone or "UTC"
     return History(tuple(series), grid.times_s, grid.values, grid.step_s, timezone, tuple(notes))
+
+
+def _refuse_too_many_files(paths: Sequence[Path], options: Options) -> None:
+    """Judge from three files whether all of them pass a limit, since opening each takes long."""
+    some = [paths[0], paths[len(paths) // 2], paths[-1]]
+    headers = [read_header(path, options) for path in some]
+    per_byte = min(h.cells / path.stat().st_size for h, path in zip(headers, some, strict=True))
+    if per_byte * sum(path.stat().st_size for path in paths) > 1.01 * MAX_CELLS:
+        raise Place(paths[0]).error(TOO_MANY_CELLS)
+    if len(paths) > MAX_HISTORY_NODES and not (options.roster or options.only or options.ignore):
+        logs = _read_each(headers)
+        if all(log.lone for log in logs) and len(_by_node(logs, options, [])) == len(some):
+            raise Place(paths[0]).error(TOO_MANY_NODES)
 
 
 def _read_each(headers: Sequence[Header]) -> list[Log]:

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sensorplan.network.history import read_history
-from sensorplan.tables.history import grid, header
+from sensorplan.tables.history import grid, header, logfile, reading
 from tests.files import load, refusal, write
 
 IDS = ("007", "no", "NA")
@@ -47,7 +47,7 @@ def readings():
 
 
 def long(head, row):
-    return "\n".join([head, *(row(*reading) for reading in readings())]) + "\n"
+    return "\n".join([head, *(row(*one) for one in readings())]) + "\n"
 
 
 def home_assistant():
@@ -409,3 +409,26 @@ def test_too_many_cells_are_refused(tmp_path, monkeypatch, module, form):
     assert_is_the_sample(history(tmp_path, FORMS[form]))
     monkeypatch.setattr(module, "MAX_CELLS", 23)
     assert "the limit" in refusal(history, tmp_path, FORMS[form])
+
+
+@pytest.mark.parametrize("by_node", [True, False])
+def test_too_many_nodes_in_a_long_table_are_refused_unparsed(tmp_path, monkeypatch, by_node):
+    def table(count):
+        rows = [(iso(time), f"n{node}") for time in TIMES[:3] for node in range(count)]
+        rows.sort(key=lambda row: row[by_node])
+        lines = [f"{row},{time},{node},1\n" for row, (time, node) in enumerate(rows)]
+        return "id,time,node,value\n" + "".join(lines) + "\n\n"
+
+    monkeypatch.setattr(logfile, "_PROBED_CELLS", 0)
+    assert len(history(tmp_path, table(2000)).ids) == 2000
+    monkeypatch.delattr(logfile, "Cells")
+    assert "more than 2,000 nodes" in refusal(history, tmp_path, table(2001))
+
+
+@pytest.mark.parametrize(("limit", "most"), [("MAX_HISTORY_NODES", 60), ("MAX_CELLS", 480)])
+def test_too_many_files_are_refused_unread(tmp_path, monkeypatch, limit, most):
+    text = "time,value\n" + "".join(f"{iso(time)},1\n" for time in TIMES)
+    files = {f"logs/{node:02}.csv": text for node in range(60)}
+    monkeypatch.setattr(reading, limit, most)
+    assert len(history(tmp_path, files).ids) == 60
+    assert "the limit" in refusal(history, tmp_path, files | {"logs/01b.csv": "x" * len(text)})
