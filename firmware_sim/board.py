@@ -1,6 +1,8 @@
 """One emulated node: the real node program, with a sensor, a clock and a battery around it."""
 
+import json
 import math
+import zlib
 from collections.abc import Callable
 from random import Random
 
@@ -42,7 +44,7 @@ class Board:
         self.pays_wake = True
         self._busy_until_s = now_s
         self._is_flat = False
-        self._relaying: tuple[Callable[[bytes], None], Callable[[bytes], bytes]] | None = None
+        self._send: Callable[[bytes], None] | None = None
         self._key = key
         self._sense = sense
         self._rng = rng
@@ -82,11 +84,9 @@ class Board:
         """Note that this node's STATUS has reached the station."""
         self._refused_s = now_s
 
-    def relay_through(
-        self, send: Callable[[bytes], None], inflate: Callable[[bytes], bytes]
-    ) -> None:
+    def relay_through(self, send: Callable[[bytes], None]) -> None:
         """Run the program that also relays, from now on."""
-        self._relaying = (send, inflate)
+        self._send = send
         self._start(self.program.boot, self._booted_s)
 
     def is_alive(self, now_s: float) -> bool:
@@ -143,10 +143,10 @@ class Board:
     def _start(self, boot: int, at_s: float) -> None:
         windows = listen_ms(self.node)
         self._booted_s = at_s
-        kind = Relay if self._relaying else Program
+        kind = Relay if self._send else Program
         self.program = kind(self.node.id, self._key, boot, self._read, self._uptime_ms, windows)
-        if self._relaying and isinstance(self.program, Relay):
-            self.program.equip(*self._relaying)
+        if self._send and isinstance(self.program, Relay):
+            self.program.equip(self._send, lambda data: json.loads(zlib.decompress(data)))
 
     def _uptime_ms(self) -> int:
         return int((self.now_s - self._booted_s) * self._rate * 1000)

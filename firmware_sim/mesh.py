@@ -4,7 +4,6 @@ The mesh's own routing carries frames between the station and a node, by the few
 transmissions among the radios that are alive. A relayed query's hops are the nodes' own work.
 """
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -85,7 +84,7 @@ class MeshFleet(Fleet):
         for board in self.boards.values():
             board.pays_wake = False
             if layout.relay:
-                board.relay_through(partial(self._relayed, board), zlib.decompress)
+                board.relay_through(partial(self._relayed, board))
 
     def _move_to(self, run: int) -> None:
         super()._move_to(run)

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import numpy as np
 from msgspec import structs
 
 from firmware_sim.emulation import Emulation
@@ -10,6 +11,8 @@ from firmware_sim.link import EmulatedLink
 from runtime.draws import Draws
 from runtime.driver import Driver
 from runtime.keys import Keys
+from runtime.priors import Outcome, State, States
+from runtime.stated.rules import StatedRules, Stop, TableRule
 from runtime.station import Station
 from tests.networks import FOUR_NODES, hand_plan
 
@@ -64,3 +67,28 @@ def four_nodes(**changes):
 
 def readings_taken(link):
     return sum(meter.readings for meter in link.fleet.meters.values())
+
+
+class Scripted:
+    """Signals that give each node these readings, and then none."""
+
+    def __init__(self, *readings):
+        self.readings = [iter(values) for values in readings]
+
+    def run(self, number):
+        return np.zeros(4), lambda node: next(self.readings[node], None)
+
+
+COIN = States(
+    (
+        State("root", 20.0, (Outcome(0.0, 1, 0.5), Outcome(1.0, 2, 0.5)), cost=2.0),
+        State("low", 10.0),
+        State("high", 30.0, (Outcome(0.0, 3, 0.5), Outcome(1.0, 4, 0.5))),
+        State("fair", 25.0),
+        State("great", 35.0),
+    )
+)
+TABLED = hand_plan(
+    nodes=four_nodes(prior=COIN),
+    rules=StatedRules(0.0, 1.0, (Stop((TableRule((0, 2)),), ("a",)),) * 3),
+)

@@ -4,15 +4,38 @@ import os
 import select
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-from runtime.node import wire
-from sensorplan.firmware.files import write_files
+from runtime.caller import Patience
+from runtime.driver import Driver
+from runtime.links.address import PortAddress
+from runtime.node import frames, wire
+from runtime.spec import Node
+from runtime.station import Station
+from sensorplan.firmware.files import node_files, write_files
+from tests.brokers import PATIENCE_S
+from tests.emulated import KEYS, NOON, draws_for
 from tests.programs import program
 
 
-def scripted_sensor(readings):
-    return f"READINGS = {list(readings)!r}\n\ndef read():\n    return READINGS.pop(0)\n"
+def _script_queries(plan, count):
+    """Run queries through `read`. Return the readings that each node gave, and the answers."""
+    logs, answers = {node.id: [] for node in plan.nodes}, []
+    for run in range(count):
+        sensor = draws_for(plan).run(run)[1]
+
+        def read(name, sensor=sensor):
+            logs[name].append(sensor(list(logs).index(name)))
+            return logs[name][-1]
+
+        answers.append(Station(plan).query(read, NOON))
+    return logs, answers
+
+
+def _scripted_sensor(path, readings):
+    """Return hooks that give these readings. They wait in a file, and so take no heap."""
+    path.write_text("".join(f"{reading!r}\n" for reading in readings))
+    return f"log = open({str(path)!r})\n\ndef read():\n    return float(log.readline())\n"
 
 
 @contextmanager
@@ -52,3 +75,28 @@ class Consoles:
 
     def now(self):
         return time.monotonic()
+
+
+class Radio(Consoles):
+    """Hands each frame that is for a neighbour to the board with that address."""
+
+    def receive(self, timeout_s):
+        frame = super().receive(timeout_s)
+        while frame and frame[0] in (frames.PASS, frames.ACK):
+            addresses = {frames.address_of(name): name for name in self.boards}
+            self.send(addresses[frames.address_in(frame)], frame)
+            frame = super().receive(timeout_s)
+        return frame
+
+
+def on_boards_and_by_read(folder, plan, count):
+    """Return the answers that boards give, and those that `read` gives to the same readings."""
+    logs, expected = _script_queries(plan, count)
+    with ExitStack() as stack:
+        boards = {}
+        for name in plan.routes.radios if plan.routes else plan.order:
+            files = node_files(Node(name), KEYS, PortAddress("console"), plan.travel.relay)
+            hooks = _scripted_sensor(folder / f"{name}.log", logs.get(name, ()))
+            boards[name] = stack.enter_context(board(folder / name, files, hooks))
+        driver = Driver(Station(plan), KEYS, Radio(boards), patience=Patience(PATIENCE_S))
+        return [driver.query(NOON).answer for _ in expected], expected

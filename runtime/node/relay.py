@@ -5,7 +5,6 @@ slice lives in RAM: after a reboot the node does nothing until the station has i
 along with the last launch number, so no old token can be replayed to it.
 """
 
-import json
 import struct
 from binascii import unhexlify
 
@@ -17,6 +16,7 @@ from runtime.node.token import PAUSED, STALE, STUCK, Token, unpack_token
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 SLICE_VERSION = 1
 RECEIPT = ">4sIdI"  # The slice's name, the last launch, energy on readings, and tokens sent.
@@ -31,12 +31,13 @@ def mask(link_key: bytes, signer: frames.Signer, neighbour: str) -> bytes:
 class Relay(Program):
     """`send` takes a frame for a neighbour (PASS, ACK) or the station (RESULT).
 
-    `inflate` undoes zlib. Call `poll` by `due_ms`, so that unacknowledged tokens go out again.
+    `unzip` reads zlib-compressed JSON. Call `poll` by `due_ms`, so that unacknowledged tokens go
+    out again. Links keep bare keys, since a signer for each would not fit a small heap.
     """
 
-    def equip(self, send: "Callable[[bytes], None]", inflate: "Callable[[bytes], bytes]") -> None:
+    def equip(self, send: "Callable[[bytes], None]", unzip: "Callable[[bytes], Any]") -> None:
         self._send = send
-        self._inflate = inflate
+        self._unzip = unzip
         self._arriving = b""
         self._name = bytes(4)
         self._floor = self._last_launch = self._sends = 0
@@ -44,21 +45,20 @@ class Relay(Program):
         self._seen: dict[int, int] = {}
         self._index = -1
         self._stop: Stop | None = None
-        self._senders: dict[int, int] = {}
-        self._incoming: dict[int, frames.Signer] = {}
-        self._outgoing: dict[int, tuple[int, frames.Signer, int, int]] = {}
+        self._incoming: dict[int, tuple[int, bytes]] = {}
+        self._outgoing: dict[int, tuple[int, bytes, int, int]] = {}
         self._unacknowledged: dict[int, tuple[int, int, Token, bytes]] = {}
 
     def handle(self, frame: bytes) -> "bytes | None":
         if frames.address_in(frame) != self.address or frame[0] < frames.LAUNCH:
             return super().handle(frame)
         kind, stop = frame[0], frame[7]
-        if kind == frames.ACK:
-            waiting = self._unacknowledged.get(stop)
-            if waiting and self._outgoing[stop][1].accepts(frame, waiting[3][-frames.TAG_BYTES :]):
+        if kind == frames.ACK and stop in self._unacknowledged:
+            passed = self._unacknowledged[stop][3]
+            if frames.Signer(self._outgoing[stop][1]).accepts(frame, passed[-frames.TAG_BYTES :]):
                 del self._unacknowledged[stop]
         elif kind == frames.PASS and stop in self._incoming:
-            self._receive(frame, self._incoming[stop])
+            self._receive(frame, frames.Signer(self._incoming[stop][1]))
         elif kind == frames.LAUNCH and stop == self._index:
             self._receive(frame, self._signer)
         return None
@@ -83,7 +83,7 @@ class Relay(Program):
             return
         seen = self._seen.get(token.stop, self._floor)
         if frame[0] == frames.PASS:
-            sender = self._senders[token.stop]
+            sender = self._incoming[token.stop][0]
             self._send(signer.seal(token.header(frames.ACK, sender), frame[-frames.TAG_BYTES :]))
         elif token.launch < seen:
             self._report(token, STALE)
@@ -98,8 +98,8 @@ class Relay(Program):
                 self._report(token, PAUSED if goes_on else 0)
                 return
             token.stop += 1
-        address, link, tries, _ = self._outgoing[token.stop]
-        self._transmit(tries, token, link.seal(token.pack(frames.PASS, address)))
+        address, key, tries, _ = self._outgoing[token.stop]
+        self._transmit(tries, token, frames.Signer(key).seal(token.pack(frames.PASS, address)))
 
     def _transmit(self, tries: int, token: Token, frame: bytes) -> None:
         due_ms = self._uptime_ms() + self._outgoing[token.stop][3]
@@ -129,17 +129,18 @@ class Relay(Program):
         """A package is a launch number, the slice's name, and the slice."""
         if self._signer.digest(b"slice:" + package[8:])[:4] != package[4:8]:
             return  # Pieces from two stations have mixed.
-        held = json.loads(self._inflate(package[8:]))
+        self._earlier_sensing += self._stop.sensing if self._stop else 0.0
+        self._name, self._index, self._stop = bytes(4), -1, None  # Two slices may not fit the heap.
+        self._incoming, self._outgoing, self._unacknowledged = {}, {}, {}
+        held = self._unzip(package[8:])
         if held["version"] != SLICE_VERSION:
             return
         links = [
-            (frames.address_of(name), frames.Signer(mask(unhexlify(key), self._signer, name)))
+            (frames.address_of(name), mask(unhexlify(key), self._signer, name))
             for name, key in held["links"]
         ]
-        self._senders = {stop: links[link][0] for stop, link in held["in"]}
-        self._incoming = {stop: links[link][1] for stop, link in held["in"]}
+        self._incoming = {stop: links[link] for stop, link in held["in"]}
         self._outgoing = {stop: links[link] + (n, ms) for stop, link, n, ms in held["out"]}
-        self._earlier_sensing += self._stop.sensing if self._stop else 0.0
         self._index, self._stop = held["index"], held["stop"] and Stop(held["stop"], self._read)
         self._floor = self._last_launch = max(self._last_launch, int.from_bytes(package[:4], "big"))
-        self._name, self._seen, self._unacknowledged = package[4:8], {}, {}
+        self._name, self._seen = package[4:8], {}

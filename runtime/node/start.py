@@ -70,7 +70,7 @@ def run_node(hooks: "Any") -> None:
         from runtime.node.relay import Relay
 
         relay = Relay(*parts)
-        relay.equip(link.send, _inflate)
+        relay.equip(link.send, _unzip)
     program = relay or Program(*parts)
     sleep = getattr(hooks, "sleep", lambda duration_ms: time.sleep(duration_ms / 1000))
 
@@ -116,12 +116,12 @@ def _for_ever(turn: "Callable[[], None]") -> None:
             time.sleep(_WAIT_MS / 1000)
 
 
-def _inflate(data: bytes) -> bytes:
+def _unzip(data: bytes) -> "Any":
     import io
 
     import deflate  # type: ignore[import-not-found]
 
-    return bytes(deflate.DeflateIO(io.BytesIO(data), deflate.ZLIB).read())
+    return json.load(deflate.DeflateIO(io.BytesIO(data), deflate.ZLIB))
 
 
 def _port(hooks: "Any") -> "Any":

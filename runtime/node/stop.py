@@ -1,5 +1,8 @@
 """One stop of a relayed query, worked by the node itself from its slice of the plan."""
 
+import struct
+from binascii import unhexlify
+
 from runtime.node import lookup
 from runtime.node.rule import Band, Report, take_readings
 from runtime.node.token import ALARM, FAULT, HEARD, Token
@@ -9,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+RULE = ">HdBbbbbbbbb"  # Limit, anchor, follows, lows and highs. As lists they would fill a heap.
 _INFINITY = float("inf")
 
 
@@ -55,7 +59,8 @@ class Stop:
         picked = lookup.pick(terms["choice"], token.row, lookup.rank(terms["best_edges"], best))
         if picked < 0:
             return None
-        most, anchor, follows, lows, highs = terms["rules"][picked]
+        rule = struct.unpack(RULE, unhexlify(terms["rules"][picked]))
+        most, anchor, follows = rule[:3]
         energy = self._energy(token, terms["round_trip"])
         if terms["ceiling"] is not None:
             energy = min(energy, terms["ceiling"] - token.sensing)
@@ -65,7 +70,7 @@ class Stop:
             return None
         level, scale = max(best, anchor) if follows else anchor, terms["scale"]
         return lookup.make_band(
-            Band(most, lows=tuple(lows), highs=tuple(highs)),
+            Band(most, lows=rule[3:7], highs=rule[7:]),
             limit,
             terms["origin"] + level * scale,
             terms["unit"] * scale,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import struct
 import zlib
 from functools import cached_property
 from itertools import accumulate
@@ -12,6 +13,7 @@ from runtime.node import frames
 from runtime.node.lookup import pick
 from runtime.node.relay import SLICE_VERSION, mask
 from runtime.node.rule import to_steps
+from runtime.node.stop import RULE
 from runtime.plan import Plan
 from runtime.purse import with_slack
 from runtime.relay.routes import tries_for
@@ -97,7 +99,10 @@ def _terms(walk: Walk, index: int, onward: list[str]) -> dict[str, Any]:
         "account": _ACCOUNTS[rules.account],
         "spent_edges": rules.spent_edges,
         "best_edges": rules.best_edges,
-        "rules": [(r.limit, r.anchor, r.follows, r.lows, r.highs) for r in walk.band_rules[index]],
+        "rules": [
+            struct.pack(RULE, rule.limit, rule.anchor, rule.follows, *rule.lows, *rule.highs).hex()
+            for rule in walk.band_rules[index]
+        ],
         "choice": _choice(rules, index),
         "onward": onward,
         "unit": stop.unit,
@@ -132,8 +137,16 @@ def _onward_tables(rules: StatedRules) -> list[list[str]]:
     wanted = [[False for _ in columns] for _ in range(len(rules.spent_edges) + 1)]
     tables = []
     for index in reversed(range(len(rules.stops))):
-        tables.append(["".join("a" if cell else SKIP for cell in row) for row in wanted])
+        rows = [_without_repeats(["a" if cell else SKIP for cell in row]) for row in wanted]
+        tables.append(_without_repeats(["".join(row) for row in rows]))
         choice = _choice(rules, index)
         for number, row in enumerate(wanted):
             row[:] = [row[column] or pick(choice, number, column) >= 0 for column in columns]
     return tables[::-1]
+
+
+def _without_repeats(items: list[str]) -> list[str]:
+    """Drop the repeats at the end, which a lookup supplies."""
+    while items[-2:-1] == items[-1:]:
+        items.pop()
+    return items

@@ -15,9 +15,23 @@ from runtime.node.start import SETTINGS_VERSION
 from runtime.spec import Node
 from runtime.windows import listen_ms
 from sensorplan.firmware import hooks
+from sensorplan.firmware.source import stripped
 
 HOOKS = "hooks.py"
-_MAIN = "import hooks\n\nfrom runtime.node.start import {0}\n\n{0}(hooks)\n"
+_MAIN = """\
+import gc
+
+# Compiling shreds a small heap, unless the largest modules go first and garbage goes at once.
+gc.threshold(gc.mem_free() // 256)
+import hooks
+for name in {modules!r}:
+    __import__("runtime.node." + name)
+gc.threshold(gc.mem_free() // 8)
+
+from runtime.node.start import {entry}
+
+{entry}(hooks)
+"""
 _PEM = re.compile(rb"-----BEGIN ([A-Z ]+)-----([^-]+)-----END")
 
 
@@ -38,8 +52,8 @@ def node_files(
         "relay": relay,
         "mqtt": mqtt and _mqtt_settings(node, mqtt),
     }
-    modules = ["rule", "frames", "program", *(["broker"] if mqtt else ["wire", "port"])]
-    modules += ["lookup", "token", "stop", "relay"] if relay else []
+    modules = ["relay", "stop", "lookup", "token"] if relay else []
+    modules += ["frames", "rule", "program", *(["broker"] if mqtt else ["wire", "port"])]
     return {
         **_program("run_node", hooks.MQTT_NODE if mqtt else hooks.SERIAL_NODE, modules),
         # MicroPython's json does not join the two escapes that stand for one rare character.
@@ -68,14 +82,14 @@ def write_files(files: dict[str, File], folder: Path) -> list[str]:
 
 
 def _program(entry: str, hooks_text: str, modules: list[str]) -> dict[str, File]:
-    source = resources.files("runtime.node")
+    source, modules = resources.files("runtime.node"), ["start", *modules]
     return {
         **{
-            f"runtime/node/{name}.py": File((source / f"{name}.py").read_bytes())
-            for name in ["start", "__init__", "clock", *modules]
+            f"runtime/node/{name}.py": File(stripped((source / f"{name}.py").read_bytes()))
+            for name in ["__init__", "clock", *modules]
         },
         "runtime/__init__.py": File(b""),
-        "main.py": File(_MAIN.format(entry).encode()),
+        "main.py": File(_MAIN.format(entry=entry, modules=modules).encode()),
         HOOKS: File(hooks_text.encode()),
     }
 

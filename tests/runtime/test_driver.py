@@ -12,13 +12,15 @@ from runtime.caller import Caller
 from runtime.contacts import Contacts
 from runtime.driver import Driver, Hooks, Patience
 from runtime.node import frames
-from runtime.priors import Normal, Outcome, State, States
+from runtime.priors import Normal
 from runtime.spec import Budget, Node, Question, Travel
-from runtime.stated.rules import BandRule, StatedRules, Stop, TableRule
+from runtime.stated.rules import BandRule, StatedRules, Stop
 from runtime.station import Station
 from tests.emulated import (
     KEYS,
     NOON,
+    TABLED,
+    Scripted,
     Tap,
     answer_by_read,
     draws_for,
@@ -29,19 +31,6 @@ from tests.emulated import (
 from tests.networks import FOUR_NODES, hand_plan
 
 ROOMY = Budget(sensing=40.0, travel=20.0)
-COIN = States(
-    (
-        State("root", 20.0, (Outcome(0.0, 1, 0.5), Outcome(1.0, 2, 0.5)), cost=2.0),
-        State("low", 10.0),
-        State("high", 30.0, (Outcome(0.0, 3, 0.5), Outcome(1.0, 4, 0.5))),
-        State("fair", 25.0),
-        State("great", 35.0),
-    )
-)
-TABLED = hand_plan(
-    nodes=four_nodes(prior=COIN),
-    rules=StatedRules(0.0, 1.0, (Stop((TableRule((0, 2)),), ("a",)),) * 3),
-)
 ROUTE = hand_plan(
     nodes=tuple(
         msgspec.structs.replace(node, wake=0.0, at=(float(x), 0.0))
@@ -246,14 +235,6 @@ def test_two_ids_that_share_an_address_do_not_clash():
     plan = hand_plan(nodes=(*renamed, *FOUR_NODES[2:]))
     outcome = rig(plan)[0].query(NOON)
     assert (outcome.answer, outcome.clashes) == (answer_by_read(plan), ())
-
-
-class Scripted:
-    def __init__(self, *readings):
-        self.readings = [iter(values) for values in readings]
-
-    def run(self, number):
-        return np.zeros(4), lambda node: next(self.readings[node], None)
 
 
 @pytest.mark.parametrize("junk", [122.153, 85.0, -127.0, math.nan, math.inf])

@@ -3,26 +3,23 @@
 import os
 import socket
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from msgspec import structs
 
 from runtime.caller import Caller, Patience
-from runtime.driver import Driver
 from runtime.links.address import PortAddress, parse_link
 from runtime.links.connection import connect
 from runtime.node import frames, wire
 from runtime.node.start import next_boot
 from runtime.spec import Listen
-from runtime.station import Station
 from sensorplan.firmware.files import bridge_files, node_files
 from tests.brokers import PATIENCE_S, Listener, Mosquitto, wait_for
-from tests.emulated import KEYS, NOON, draws_for
-from tests.micropython import Consoles, board, scripted_sensor
+from tests.emulated import KEYS, TABLED
+from tests.micropython import Consoles, board, on_boards_and_by_read
 from tests.networks import FOUR_NODES, hand_plan
-from tests.runtime.test_driver import TABLED
 
 A = FOUR_NODES[0]
 SERIAL = PortAddress("console")
@@ -34,28 +31,8 @@ CLIENT = Path(__file__).with_name("small_client.py").read_text() + "\nmqtt_clien
 
 @pytest.mark.parametrize("plan", [hand_plan(), TABLED], ids=["bands", "states"])
 def test_micropython_gives_the_same_answers_and_spending_as_read(tmp_path, plan):
-    logs, expected = {node.id: [] for node in plan.nodes}, []
-    for run in range(20):
-        sensor = draws_for(plan).run(run)[1]
-
-        def read(name, sensor=sensor):
-            logs[name].append(sensor("abcd".index(name)))
-            return logs[name][-1]
-
-        expected.append(Station(plan).query(read, NOON))
-    with ExitStack() as stack:
-        boards = {
-            node.id: stack.enter_context(
-                board(
-                    tmp_path / node.id,
-                    node_files(node, KEYS, SERIAL),
-                    scripted_sensor(logs[node.id]),
-                )
-            )
-            for node in plan.nodes
-        }
-        driver = Driver(Station(plan), KEYS, Consoles(boards), patience=PATIENT)
-        assert [driver.query(NOON).answer for _ in range(20)] == expected
+    ours, expected = on_boards_and_by_read(tmp_path, plan, 20)
+    assert ours == expected
 
 
 def test_a_board_outlives_noise_and_a_failing_sensor_and_answers_pings(tmp_path):
