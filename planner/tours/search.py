@@ -51,6 +51,10 @@ def search_tour(
     walkers = [begin(0)]
     each = STEPS_PER_STOP * len(walkers[0].tour) + STEPS_PER_PLACE * len(space)
     count = THREADS * round(min(max(steps / each, THREADS), MOST_WALKERS) / THREADS)
+    if seconds is not None:
+        # First tours are poor, so one is improved even if a busy machine uses up the time.
+        walkers[0].look_around()
+        walkers[0].anneal(STEPS_PER_PLACE * (len(space) + 500) // 4, LAST_HEAT)
     with ThreadPoolExecutor(THREADS) as threads:
         walkers += threads.map(begin, range(1, count))
         winner = _race(walkers, steps / STAGES, deadline, threads)
@@ -87,7 +91,8 @@ def _race(
         field *= shrink
         del walkers[THREADS * max(1, round(field)) :]
         if deadline < math.inf:
-            now = time.perf_counter()
+            if (now := time.perf_counter()) >= deadline:
+                break
             steps *= (deadline - now) / max(1, STAGES - 1 - stage) / (now - began)
     return walkers[0]
 
@@ -97,9 +102,10 @@ def _run_stage(walker: Walker, stage: int, steps: float, deadline: float) -> Non
         walker.look_around()
     slices = math.ceil(steps / 20_000)
     for done in range(slices):
-        if time.perf_counter() < deadline:
-            cooled = (stage + (done + 0.5) / slices) / STAGES
-            walker.anneal(int(steps / slices), FIRST_HEAT * (LAST_HEAT / FIRST_HEAT) ** cooled)
+        if time.perf_counter() >= deadline:
+            return
+        cooled = (stage + (done + 0.5) / slices) / STAGES
+        walker.anneal(int(steps / slices), FIRST_HEAT * (LAST_HEAT / FIRST_HEAT) ** cooled)
 
 
 def _with_finite_limit(space: Space, limit: float) -> tuple[Space, float]:

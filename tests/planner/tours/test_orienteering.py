@@ -1,8 +1,11 @@
+import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from planner.tours import search
 from planner.tours.search import search_tour
 from planner.tours.space import Placed, Tabled, dense
 from sensorplan import InputError, orienteer
@@ -84,6 +87,16 @@ def test_the_seed_fixes_the_tour_and_units_do_not_matter():
 def test_with_no_time_the_tour_is_still_within_the_limit(shape):
     problem = (*instance(shape, 80, 3), True)
     assert prize(orienteer(*problem, seconds=0), *problem) > 0
+
+
+@pytest.mark.parametrize("tick_s", [0.001, 0.02, 10])
+def test_a_stalled_machine_still_gets_a_fair_tour(tick_s, monkeypatch):
+    problem = (*instance("plane", 300, 0)[:2], 6.0, True)
+    best = prize([0, *search_tour(Tabled(problem[0], True), *problem[1:3], 0)], *problem)
+    clock = itertools.count(step=tick_s)
+    monkeypatch.setattr(search, "time", SimpleNamespace(perf_counter=clock.__next__))
+    assert prize(orienteer(*problem, seconds=0.03), *problem) >= 0.75 * best
+    assert next(clock) < 0.03 + 100 * tick_s
 
 
 def test_positions_do_as_well_as_their_table():
