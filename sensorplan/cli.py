@@ -57,6 +57,7 @@ for command in (
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         app()
     except (InputError, OperationError, OSError) as error:

@@ -2,9 +2,11 @@
 
 import os
 import shlex
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -27,7 +29,7 @@ def _about_logs(metavar: str, text: str) -> Any:
 def init(
     logs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[CSV]...", help="Past readings: files, folders or patterns."),
+        typer.Argument(metavar="CSV", help="Past readings: files, folders or patterns."),
     ] = None,
     find: Annotated[Find | None, typer.Option(case_sensitive=False, help="Required.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many nodes to name.")] = 1,
@@ -100,9 +102,14 @@ def init(
         return
     say(question)
     if history:
-        span = f"{len(history.times_s):,} rows, {format_duration(history.step_s)} apart"
-        say(f"Read {span}, of {listed(history.ids, 3)}.")
-        say(f"The budget is {draft.average:g} readings a query, on average.")
+        first, last = (
+            f"{datetime.fromtimestamp(time_s, ZoneInfo(history.timezone)):%d %b %Y %H:%M}"
+            for time_s in history.times_s[[0, -1]]
+        )
+        rows = f"{len(history.times_s):,}, {format_duration(history.step_s)} apart"
+        say(f"Nodes:   {listed(history.ids, 5)}")
+        say(f"Rows:    {rows}, from {first} to {last} ({history.timezone})")
+        say(f"Budget:  {draft.average:g} of {draft.nodes} readings a query, on average")
     say(f"Wrote {', '.join(written)}." + "".join(f" Kept your {path}." for path in kept))
     lead = "Next:" if history else "Put your nodes in it, then:"
     say(f"{lead} sensorplan compare {shlex.quote(str(output))}")

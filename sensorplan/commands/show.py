@@ -70,7 +70,7 @@ def _check_outputs(plan_file: Path, outputs: list[Path]) -> None:
 
 def _say_explanation(explanation: "Explanation") -> None:
     from shutil import get_terminal_size
-    from textwrap import fill
+    from textwrap import TextWrapper
 
     from sensorplan.outlook import say_outlook
     from sensorplan.show.wording import percent
@@ -79,7 +79,7 @@ def _say_explanation(explanation: "Explanation") -> None:
     width = min(get_terminal_size((100, 24)).columns, 100)
 
     def say_wrapped(text: str, indent: str = "") -> None:
-        say(fill(text, max(width, 40), initial_indent=indent, subsequent_indent=indent))
+        say(TextWrapper(max(width, 40), indent, indent, break_on_hyphens=False).fill(text))
 
     say_outlook(explanation.plan)
     if explanation.stops:
@@ -91,5 +91,6 @@ def _say_explanation(explanation: "Explanation") -> None:
         say_wrapped(stop.rule, " " * 5)
     if explanation.left_out:
         say("\nLeft out:")
-    for node, reason in explanation.left_out.items():
-        say(f"  {explanation.plan.nodes[node].id}: {reason}")
+    for reason, ids in explanation.left_out_by_reason().items():
+        say_wrapped(", ".join(ids), " " * 2)
+        say_wrapped(reason, " " * 5)

@@ -38,6 +38,12 @@ class Explanation:
     stops: list[StopView]
     left_out: dict[int, str]
 
+    def left_out_by_reason(self) -> dict[str, list[str]]:
+        ids: dict[str, list[str]] = {}
+        for node, reason in self.left_out.items():
+            ids.setdefault(reason, []).append(self.plan.nodes[node].id)
+        return ids
+
     def fields(self) -> dict[str, object]:
         keys = ("rank", "id", "chance", "sensing", "leg", "rule")
         return {
@@ -86,7 +92,8 @@ def _common_stated(plan: Plan, rules: StatedRules) -> list[str]:
     if rules.accept is not None:
         words.append("The query ends once it has its answer, or when the budget runs out.")
     elif any(len(stop.rules) > 1 for stop in rules.stops):
-        words.append("A rule's variant is chosen by the energy spent and the best estimate so far.")
+        also = " and the best estimate so far" if rules.best_edges else ""
+        words.append(f"A rule's variant is chosen by the energy spent{also}.")
     if rules.accept is None and plan.question.objective == "select":
         words.append("At the end the best estimate wins, whether or not its node was read.")
     return words

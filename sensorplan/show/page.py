@@ -3,6 +3,7 @@
 from importlib.resources import files
 from xml.etree.ElementTree import tostring
 
+from runtime.plan import Plan
 from runtime.planfile import digest
 from sensorplan.show.explanation import Explanation, StopView
 from sensorplan.show.markup import Element, tag
@@ -51,28 +52,37 @@ def page(explanation: Explanation) -> str:
 def _headline(explanation: Explanation) -> Element:
     plan, voice = explanation.plan, explanation.voice
     forecast = plan.forecast
-    figures = {"Finds, on average": voice.reading(forecast.expected)}
+    verb = "Collects" if plan.question.objective == "collect" else "Finds"
+    figures = {f"{verb}, on average": (voice.number(forecast.expected), plan.question.unit)}
     if forecast.regret is not None:
-        figures["Short of the true best by"] = f"{forecast.regret:.2g} {plan.question.unit}"
+        figures["Short of the best by"] = voice.number(forecast.regret), plan.question.unit
     visits = sum(stop.chance for stop in explanation.stops)
-    figures["Visits a query"] = f"{visits:.1f} of {len(plan.nodes):,} nodes"
+    figures["Visits a query"] = f"{visits:.1f}", f"of {len(plan.nodes):,} nodes"
     if forecast.travel and plan.budget.total is None and plan.budget.average is None:
         # With budgets of their own, the two need not be in one unit.
-        figures["Spends on readings; travel"] = (
-            f"{_amount(forecast.sensing)}; {_amount(forecast.travel)}"
-        )
+        figures["Spends on readings"] = _amount(forecast.sensing), ""
+        figures[f"Spends on {_travel_word(plan)}"] = _amount(forecast.travel), ""
     else:
-        figures["Spends a query"] = _amount(forecast.spent)
-    return tag(
-        "dl", *(tag("div", tag("dt", name), tag("dd", text)) for name, text in figures.items())
-    )
+        figures["Spends a query"] = _amount(forecast.spent), ""
+    tiles = [
+        tag("div", tag("dt", name), tag("dd", f"{figure} ", tag("small", unit)))
+        for name, (figure, unit) in figures.items()
+    ]
+    return tag("dl", *tiles)
+
+
+def _travel_word(plan: Plan) -> str:
+    return "travel" if plan.travel.is_route else "calls"
 
 
 def _energy(explanation: Explanation) -> list[Element]:
     plan = explanation.plan
     forecast, budget = plan.forecast, plan.budget
     sensing, travel = forecast.sensing, forecast.travel
-    meters = [("Readings", sensing, 0.0, budget.sensing), ("Travel", 0.0, travel, budget.travel)]
+    meters = [
+        ("Readings", sensing, 0.0, budget.sensing),
+        (_travel_word(plan).title(), 0.0, travel, budget.travel),
+    ]
     meters = [meter for meter in meters if meter[1] or meter[2] or meter[3] is not None]
     for name, limit in (("Total", budget.total), ("Average", budget.average)):
         if limit is not None:
@@ -84,17 +94,18 @@ def _energy(explanation: Explanation) -> list[Element]:
     calls = not plan.travel.is_route
     shares = [(stop.id, stop.sensing, calls * stop.chance * stop.leg) for stop in explanation.stops]
     shares.sort(key=lambda share: -share[1] - share[2])
-    if len(rest := shares[_MOST_BARS:]) > 1:
-        others = f"{len(rest):,} others", sum(s for _, s, _ in rest), sum(t for _, _, t in rest)
-        shares[_MOST_BARS:] = [others]
     most = max((s + t for _, s, t in shares), default=0.0)
-    by_node = "Readings and calls, by node" if calls and travel else "Readings, by node"
-    return [
-        tag("h3", "A query's mean, against the budget"),
-        tag("table", *totals, cls="bars"),
-        tag("h3", by_node),
-        tag("table", *(_bar(*share, most) for share in shares), cls="bars"),
-    ]
+    shown = [share for share in shares[:_MOST_BARS] if share[1] + share[2] > most / 1000]
+    parts = [tag("h3", "A query's mean, against the budget"), tag("table", *totals, cls="bars")]
+    if shown:
+        parts += [
+            tag("h3", "Readings and calls, by node" if calls and travel else "Readings, by node"),
+            tag("table", *(_bar(*share, most) for share in shown), cls="bars"),
+        ]
+        if rest := [s + t for _, s, t in shares[len(shown) :]]:
+            others = f"{len(rest):,} more, together: {_amount(round(sum(rest) / most, 3) * most)}"
+            parts.append(tag("p", others, cls="note"))
+    return parts
 
 
 def _bar(name: str, sensing: float, travel: float, full: float, limit: str = "") -> Element:
@@ -117,7 +128,7 @@ def _stops(explanation: Explanation) -> list[Element]:
 def _card(stop: StopView, explanation: Explanation) -> Element:
     facts = f"visited in {percent(stop.chance)} of queries"
     if explanation.plan.travel.is_route:
-        facts += f"; {_amount(stop.leg)} to get here"
+        facts += f"; travel {_amount(stop.leg)}"
     figures = stop.figures if stop.rank <= MOST_PICTURED_STOPS else []
     return tag(
         "li",
@@ -131,8 +142,8 @@ def _card(stop: StopView, explanation: Explanation) -> Element:
 
 def _left_out(explanation: Explanation) -> list[Element]:
     rows = [
-        tag("tr", tag("th", explanation.plan.nodes[node].id), tag("td", reason))
-        for node, reason in explanation.left_out.items()
+        tag("tr", tag("th", ", ".join(ids)), tag("td", reason))
+        for reason, ids in explanation.left_out_by_reason().items()
     ]
     return [tag("h2", "Left out"), tag("table", *rows, cls="reasons")] if rows else []
 

@@ -68,7 +68,7 @@ def _corridor(band: Corridor, voice: Voice) -> Element:
         marks.append(line(LEFT, y(0), RIGHT, y(0), "rule"))
     if band.lows[0] <= band.highs[0]:
         middle = (y(band.lows[0]) + y(band.highs[0])) / 2
-        marks.append(label(LEFT + 5, middle - 3, "read again", "start", "ink"))
+        marks.append(label(LEFT + 5, max(middle + 3, TOP + 12), "read again", "start", "ink"))
     marks += [
         label(RIGHT - 5, at, "stop", "end")
         for at, side in ((TOP + 12, band.highs[-1]), (BOTTOM - 5, band.lows[-1]))
@@ -103,7 +103,8 @@ def _allowances(grid: Allowances, voice: Voice) -> Element:
     for at in _few(len(grid.best_edges)):
         marks.append(_x_tick(LEFT + width * (at + 1), voice.number(grid.best_edges[at])))
     key = label(RIGHT, 11, f"blank: skip; darkest: up to {most:,}", "end")
-    return _chart("spent so far", voice.rival, *marks, key)
+    chart = _chart("spent so far", voice.rival if grid.best_edges else "", *marks, key)
+    return tag("details", tag("summary", "The most readings, case by case"), chart)
 
 
 def _few(count: int) -> list[int]:

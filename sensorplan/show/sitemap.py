@@ -13,6 +13,7 @@ from sensorplan.show.markup import Element, label, line, shortened, svg, tag
 WIDTH, MARGIN, TALLEST = 640.0, 36.0, 460.0
 _MOST_LABELS = 60
 _MOST_SPOKES = 200
+_MOST_RINGS = 500
 # The station's key among the radios' ids, none of which is empty.
 _STATION = ""
 Point = tuple[float, float]
@@ -24,24 +25,25 @@ def site_map(explanation: Explanation) -> tuple[Element, str]:
     start = travel.start_id or _STATION
     places, to_scale = _places(plan, start)
     at, height, per_unit = _fitted_to_page(places)
-    radius = max(2.0, min(10.0, 95 / math.sqrt(len(plan.nodes))))
+    radius = max(4.0 if len(plan.tour) < 500 else 2.0, min(10.0, 95 / math.sqrt(len(plan.nodes))))
 
     marks = [line(*at[a], *at[b], "link") for a, b in _hops(plan)]
+    crowded = len(plan.nodes) > _MOST_RINGS
+    for index, reason in explanation.left_out.items():
+        name, style = plan.nodes[index].id, "off crowded" if crowded else "off"
+        marks.append(_dot(at[name], 1.6 if crowded else 0.55 * radius, style, f"{name}: {reason}"))
     if travel.is_route:
         stops = [start, *plan.order, *[start] * travel.returns]
         marks += [mark for a, b in pairwise(stops) for mark in _arrow(at[a], at[b])]
     elif travel.model == "star" and start in at:
         marks += [line(*at[start], *at[name], "link") for name in plan.order[:_MOST_SPOKES]]
     named = {start, *(node.id for node in plan.nodes)}
-    for name in at.keys() - named:
+    for name in sorted(at.keys() - named):
         marks.append(_dot(at[name], 3.0, "forwarder", f"{name}: only forwards"))
     if start in at:
         (x, y), side = at[start], max(radius, 6.0) + 3
         box = {"x": x - side, "y": y - side, "width": 2 * side, "height": 2 * side}
         marks.append(tag("rect", tag("title", f"Start {start}".strip()), rx=3, cls="start", **box))
-    for index, reason in explanation.left_out.items():
-        name = plan.nodes[index].id
-        marks.append(_dot(at[name], 0.55 * radius, "off", f"{name}: {reason}"))
     for stop in explanation.stops:
         (x, y), often = at[stop.id], stop.chance >= 0.5
         dot = [_dot((x, y), radius, "on" if often else "seldom", f"{stop.rank}. {stop.id}")]
@@ -60,9 +62,10 @@ def site_map(explanation: Explanation) -> tuple[Element, str]:
 
 
 def _caption(plan: Plan, has_start: bool, to_scale: bool) -> str:
-    parts = ["Stops are dark if most queries visit them, and light if fewer do."]
+    parts = ["Solid stops are visited by most queries, and pale ones by fewer."] * bool(plan.tour)
     if len(plan.tour) < len(plan.nodes):
-        parts.append("Rings are nodes left out.")
+        small = "Grey dots" if len(plan.nodes) > _MOST_RINGS else "Rings"
+        parts.append(f"{small} are nodes left out.")
     if has_start:
         parts.append(f"The square is the {'start' if plan.travel.is_route else 'station'}.")
     if _hops(plan):
@@ -112,11 +115,12 @@ def _schematic(plan: Plan, start: str) -> dict[str, Point]:
             for depth, layer in enumerate(layers)
             for row, name in enumerate(layer)
         }
-    ring = len(names) - has_start
+    has_hub = has_start and not plan.travel.is_route
+    ring = len(names) - has_hub
     places = {}
     for at, name in enumerate(names):
         turn = at / ring if ring <= 30 else math.sqrt(at / math.pi)
-        reach = (at >= has_start) if ring <= 30 else turn
+        reach = (at >= has_hub) if ring <= 30 else turn
         places[name] = 1.5 * reach * math.sin(math.tau * turn), reach * math.cos(math.tau * turn)
     return places
 

@@ -12,8 +12,9 @@ from runtime.plan import Plan
 from runtime.priors import States
 from runtime.spec import Node
 from runtime.stated.rules import RULE_NAMES, SKIP, BandRule, StatedRules, Stop, TableRule
+from runtime.stated.strategy import StatedStrategy
 from sensorplan.problems import listed
-from sensorplan.show.figures import Allowances, Beliefs, Corridor, Figure, Telling
+from sensorplan.show.figures import Allowances, Beliefs, Corridor, Telling
 from sensorplan.show.wording import Voice, times
 
 
@@ -40,6 +41,7 @@ class _Teller:
         self.plan, self.rules, self.voice = plan, rules, voice
         self.sign = plan.question.sign
         self.first = plan.order[0] if plan.tour else None
+        self.opening_best = StatedStrategy(plan, rules).fallbacks[0]
 
     def value(self, level: float) -> float:
         return self.sign * (self.rules.origin + level * self.rules.scale)
@@ -49,9 +51,10 @@ class _Teller:
         row = min(bisect_right(self.rules.spent_edges, spent), len(stop.choice) - 1)
         while row and not stop.choice[row].strip(SKIP):
             row -= 1
-        names = Counter(
-            self._row(stop, row).replace(SKIP, "") or "".join(stop.choice).replace(SKIP, "")
-        )
+        cases = self._row(stop, row)
+        if node.id == self.first:
+            cases = cases[bisect_right(self.rules.best_edges, self.opening_best)]
+        names = Counter(cases.replace(SKIP, "") or "".join(stop.choice).replace(SKIP, ""))
         if not names:
             return Telling(
                 ["Take no reading: its prior speaks for it.", *self._accepting(node)], []
@@ -61,11 +64,14 @@ class _Teller:
             told = self._table(node, rule)
         else:
             told = self._band(node, stop, rule)
+        if node.id == self.first:
+            return Telling([*told.words, *self._accepting(node)], told.figures)
         words = [*told.words, *self._skipping(stop, row), *self._accepting(node)]
         if len(stop.rules) > 1:
             words.append(f"This is one of {len(stop.rules)} variants.")
-        if node.id != self.first and len(set("".join(stop.choice))) > 1:
-            told.figures.append(self._allowances(node, stop))
+        grid = self._allowances(node, stop)
+        if len({limit for row in grid.limits for limit in row}) > 1:
+            told.figures.append(grid)
         return Telling(words, told.figures)
 
     def _row(self, stop: Stop, row: int) -> str:
@@ -100,7 +106,9 @@ class _Teller:
         assert node.prior is not None and not isinstance(node.prior, States)
         last = last_check(rule.limit)
         checks, counts = knot_checks(last), CHECKPOINTS[: last + 1]
-        centre = 0.0 if rule.follows else self.value(rule.anchor)
+        relative = rule.follows and node.id != self.first
+        level = max(rule.anchor, self.opening_best) if rule.follows else rule.anchor
+        centre = 0.0 if relative else self.value(level)
         lows, highs = [], []
         for check, count in enumerate(counts):
             # The node rounds its evidence to whole units, which widens each side by a half.
@@ -113,7 +121,7 @@ class _Teller:
             low, high = (low, high) if self.sign > 0 else (high, low)
             lows.append(centre + low * unit)
             highs.append(centre + high * unit)
-        return Corridor(counts, lows, highs, rule.limit, rule.follows)
+        return Corridor(counts, lows, highs, rule.limit, relative)
 
     def _table(self, node: Node, rule: TableRule) -> Telling:
         assert isinstance(node.prior, States)
@@ -163,7 +171,7 @@ class _Teller:
         then = "spend the rest on it" if collects else "name it"
         return [f"If its estimate ends at or {self.voice.better} {level}, {then}."]
 
-    def _allowances(self, node: Node, stop: Stop) -> Figure:
+    def _allowances(self, node: Node, stop: Stop) -> Allowances:
         limits = {SKIP: 0}
         for name, rule in zip(RULE_NAMES, stop.rules, strict=False):
             if isinstance(rule, BandRule):

@@ -18,6 +18,7 @@ _SHARE_READ = 0.2
 _USUAL_EVERY_S = 900.0
 _SHORTEST_EVERY_S = 60.0
 _SAMPLE_NODES = 4
+_FEW_ROWS = 50
 Keys = dict[str, str | list[str]]
 
 
@@ -53,6 +54,10 @@ def fitted_draft(
         examples = listed((f"{fault:g}" for fault in faults), 3)
         notes.append(f"took {examples} for faults; if they are real, widen `valid`")
     count = len(history.ids)
+    if count == 1:
+        notes.append("there is only one node, so nothing to choose; name every node's log")
+    if len(history.times_s) < _FEW_ROWS:
+        notes.append("the history is short, and may not plan; a few hundred rows are better")
     fitted = replace(
         draft,
         every_s=every_s or max(history.step_s, _SHORTEST_EVERY_S),

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.network import CostMatrix
+from runtime.spec import MAX_NODES
 from sensorplan.problems import listed, quoted
 from sensorplan.tables.ids import clean_id, match_ids
 from sensorplan.tables.numbers import is_blank, parse_figure
@@ -55,6 +56,8 @@ def _from_pairs(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
     rows = list(sheet.records())
     given = by_pair(sheet, rows, ends(sheet, rows), column_values(sheet, rows, column))
     ids = list(dict.fromkeys(end for pair in given for end in pair))
+    if len(ids) > MAX_NODES + 1:
+        raise sheet.place().error(f"there are more than {MAX_NODES:,} places, which is the limit")
     index = {name: at for at, name in enumerate(ids)}
     costs = np.full((len(ids), len(ids)), np.nan)
     for (source, target), cost in given.items():

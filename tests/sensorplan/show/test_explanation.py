@@ -46,7 +46,9 @@ def test_the_pictured_band_is_where_the_node_reads_on(find, count):
 
 def test_a_rule_in_words():
     # Evidence of ±12.5 units of 0.1, over 1.25 readings' weight, is an estimate within 1.
-    assert explain(hand_plan()).stops[0].rule == (
+    first, second, _ = explain(hand_plan()).stops
+    assert first.rule.endswith("go on if its estimate is between 20.00 and 22.00.")
+    assert second.rule == (
         "Read up to 4 times. After the first, go on if its estimate is between 1.00 below and"
         " 1.00 above the best so far (taken as 21.00 at worst)."
     )
