@@ -4,6 +4,7 @@ Orders are searched with a price standing in for the hard budget, which is far c
 tabling the energy left. The finalists, and the rules, then get the real thing.
 """
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from functools import cache
@@ -48,6 +49,9 @@ class Bench:
     @property
     def by_average(self) -> bool:
         return candidates.pressure(self.problem) < self.problem.terms.capacity
+
+    def rough(self) -> "Bench":
+        return Bench(self.problem, dataclasses.replace(self.resolution, is_rough=True), self.table)
 
     def hard(self, price: float = 0.0, thrift: float = 0.0) -> Orders:
         """Table the energy left, and put `price` on all spending and `thrift` on readings."""
@@ -94,7 +98,7 @@ def plan_best(
     tours = [list(tour) for tour in dict.fromkeys(map(tuple, [*tours, also]))]
     bench = _bench(problem, candidates.pool_of(problem, tours, prizes), price)
     report("Ordering the visits")
-    tour, price = _best_order(bench, tours, prizes, price)
+    tour, price = _best_order(bench.rough(), tours, prizes, price)
 
     @cache
     def plan_at(price: float) -> Plan:
@@ -124,6 +128,7 @@ def _select_tours(
     prizes, price = offers[0], problem.top**-1 * max(sense, travel)
     if len(offers) > 1:
         bench = _bench(problem, np.unique([n for tour in tours for n in tour]).astype(int), price)
+        bench = bench.rough()
         price = bench.fair_price(max(tours, key=len), price)
         tour = max(tours, key=bench.priced(price).value)
         rate = problem.top * price

@@ -1,7 +1,7 @@
 """Any prior as a DAG of beliefs, the paper's state space S_i, in arrays that kernels can walk.
 
-State 0 is the root, and every state comes before its successors. Rewards are a martingale. One
-step takes the readings up to the next checkpoint, so depth grows with the log of the budget.
+State 0 is the root, and states are sorted by the steps that lead to them. Rewards are a martingale.
+One step takes the readings up to the next checkpoint, so depth grows with the log of the budget.
 """
 
 import math
@@ -79,13 +79,13 @@ def chain_for(
             return _from_states(arm, prior)
         case Normal():
             layers, width = _normal_layers(prior, counts_to(depth), step, floor)
-            return _join(arm, layers, width)
+            return join(arm, layers, width)
         case Discrete():
-            return _join(arm, _discrete_layers(prior, counts_to(depth)), 0.0)
+            return join(arm, _discrete_layers(prior, counts_to(depth)), 0.0)
     assert isinstance(prior, Dirichlet)
     *layers, last = _dirichlet_layers(binned(prior, depth, round_up))
     later = [count for count in counts_to(depth) if count >= last.taken]
-    return _join(arm, [*layers, *_settled_layers(last.reward, later)], 0.0)
+    return join(arm, [*layers, *_settled_layers(last.reward, later)], 0.0)
 
 
 def counts_to(depth: int) -> list[int]:
@@ -144,7 +144,7 @@ def _dirichlet_layers(bins: Binned) -> list[Layer]:
         child = _successors(len(values), count, following)
         layers.append(Layer(count, reward, fan, child, chance.ravel()))
     known = _tallies(len(values), bins.depth) + weights
-    return [*layers, _leaves(bins.depth, known @ values / known[0].sum())]
+    return [*layers, leaves(bins.depth, known @ values / known[0].sum())]
 
 
 @lru_cache(maxsize=512)
@@ -175,7 +175,7 @@ def _deepest(kinds: int) -> int:
     return deepest
 
 
-def _leaves(count: int, reward: Floats) -> Layer:
+def leaves(count: int, reward: Floats) -> Layer:
     return Layer(count, reward, np.zeros(len(reward), np.int64), np.zeros(0, np.int64), np.zeros(0))
 
 
@@ -183,7 +183,7 @@ def _settled_layers(reward: Floats, counts: list[int]) -> list[Layer]:
     """Return layers in which readings teach nothing, though `collect` still earns by them."""
     each, ones = np.arange(len(reward)), np.ones(len(reward), np.int64)
     repeats = [Layer(count, reward, ones, each, np.ones(len(reward))) for count in counts[:-1]]
-    return [*repeats, _leaves(counts[-1], reward)]
+    return [*repeats, leaves(counts[-1], reward)]
 
 
 def _discrete_layers(prior: Discrete, counts: list[int]) -> list[Layer]:
@@ -191,24 +191,26 @@ def _discrete_layers(prior: Discrete, counts: list[int]) -> list[Layer]:
     chance = np.bincount(index, prior.probabilities) / sum(prior.probabilities)
     mean = np.array([values @ chance])
     if len(counts) == 1:
-        return [_leaves(0, mean)]
+        return [leaves(0, mean)]
     root = Layer(0, mean, np.array([len(values)]), np.arange(len(values)), chance)
     return [root, *_settled_layers(values, counts[1:])]
+
+
+def lattice_width(spread: float, step: float) -> float:
+    """Return `step` times the power of two that suits estimates with an sd of `spread`."""
+    finest = math.ceil(math.log2(2 * LATTICE_SDS * spread / MAX_LATTICE_POINTS / step))
+    return step * 2.0 ** max(finest, min(0, math.floor(math.log2(spread / 3 / step))))
 
 
 def _normal_layers(
     prior: Normal, counts: list[int], step: float, floor: float
 ) -> tuple[list[Layer], float]:
-    """Lattice points are whole multiples of the width, which is `step` times a power of two."""
+    """Return the layers, whose rewards are whole multiples of a width, and that width."""
     variances = [count and prior.sd**2 * count / (prior.weight + count) for count in counts]
     spread = math.sqrt(variances[-1])
     if spread < 1e-9:
         return _discrete_layers(Discrete((prior.mean,), (1.0,)), counts), 0.0
-    finest = 2 * LATTICE_SDS * spread / MAX_LATTICE_POINTS
-    width = step * 2.0 ** max(
-        math.ceil(math.log2(finest / step)), min(0, math.floor(math.log2(spread / 3 / step)))
-    )
-    reward, layers = np.array([prior.mean]), []
+    reward, width, layers = np.array([prior.mean]), lattice_width(spread, step), []
     for k in range(1, len(counts)):
         sd = math.sqrt(max(0.0, variances[k] - variances[k - 1]))
         hopeless = floor - 3 * math.sqrt(variances[-1] - variances[k - 1]) - 2 * width
@@ -220,7 +222,7 @@ def _normal_layers(
         fan = np.concatenate([np.zeros(len(reward) - len(live), np.int64), fan])
         layers.append(Layer(counts[k - 1], reward, fan, child, chance))
         reward = width * np.arange(low, high + 1)
-    return [*layers, _leaves(counts[-1], reward)], width
+    return [*layers, leaves(counts[-1], reward)], width
 
 
 @compiled
@@ -249,7 +251,7 @@ def _spread(sources: Floats, sd: float, size: int) -> tuple[Ints, Ints, Floats]:
     return fan, child[:edges], chance[:edges]
 
 
-def _join(arm: Node, layers: list[Layer], width: float) -> Chain:
+def join(arm: Node, layers: list[Layer], width: float) -> Chain:
     sizes = [len(layer.reward) for layer in layers]
     counts = [layer.taken for layer in layers]
     paid = [float(arm.cost_of(count)) for count in counts]

@@ -10,9 +10,10 @@ import numpy as np
 
 from planner.progress import report
 from planner.stated.chains import Floats, Ints
+from planner.stated.imitation import rules_like
 from planner.stated.kernels import rule_gains
 from planner.stated.passes import Model, Onward, Stage
-from planner.stated.windows import rules_like, windows_of
+from planner.stated.windows import windows_of
 from runtime.stated.rules import RULE_NAMES, SKIP, StatedRules, Stop
 
 SAMPLED_CELLS = 14

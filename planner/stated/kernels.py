@@ -95,24 +95,36 @@ def look_ahead(
 
 
 @compiled
-def flow(chain: Chain, layer: Ints, low: Floats, high: Floats, reach: Floats, go: Floats) -> None:
-    """Fill in the chance of reaching each state under one rule, and of reading on from it."""
-    for u in range(len(reach)):
-        reach[u] = go[u] = 0.0
-    reach[0] = 1.0
-    for u in range(len(reach)):
-        if reach[u] < 1e-13 or chain.first[u + 1] == chain.first[u]:
-            continue
-        reward, bottom, top = chain.reward[u], low[layer[u]], high[layer[u]]
-        if chain.width > 0:
-            half = chain.width / 2
-            inside = max(0.0, min(top - reward, half) - max(bottom - reward, -half)) / chain.width
-        else:
-            inside = 1.0 if bottom < reward < top else 0.0
-        if inside > 0:
-            go[u] = moving = reach[u] * inside
-            for edge in range(chain.first[u], chain.first[u + 1]):
-                reach[chain.child[edge]] += moving * chain.chance[edge]
+def flow(
+    chain: Chain, layer: Ints, low: Floats, high: Floats, reach: Floats, go: Floats, met: Ints
+) -> int:
+    """Follow one rule. List the states that it reaches in `met`, and return how many they are.
+
+    For those, `reach` gets the chance of arriving and `go` of reading on. The caller must zero
+    their `reach` before the next call. Most rules touch a small share of a deep chain.
+    """
+    reach[0], count, start, end = 1.0, 0, 0, 1
+    while start < end:
+        states, start, end = range(start, end), len(reach), 0
+        for u in states:
+            if reach[u] == 0.0:
+                continue
+            met[count], count, go[u] = u, count + 1, 0.0
+            if reach[u] < 1e-13 or chain.first[u + 1] == chain.first[u]:
+                continue
+            reward, bottom, top = chain.reward[u], low[layer[u]], high[layer[u]]
+            if chain.width > 0:
+                half = chain.width / 2
+                inside = (min(top - reward, half) - max(bottom - reward, -half)) / chain.width
+            else:
+                inside = 1.0 if bottom < reward < top else 0.0
+            if inside > 0:
+                go[u] = moving = reach[u] * inside
+                for edge in range(chain.first[u], chain.first[u + 1]):
+                    child = chain.child[edge]
+                    reach[child] += moving * chain.chance[edge]
+                    start, end = min(start, child), max(end, child + 1)
+    return count
 
 
 @compiled
@@ -134,17 +146,24 @@ def rule_gains(
     Windows are `[rule, column, layer]`, and `step_gain` is `look_ahead` without `optimise`.
     """
     rules, width, height = low.shape[0], low.shape[1], afford[-1]
-    gains = np.zeros((rules, height, width))
-    reach, go = np.empty(len(chain.reward)), np.empty(len(chain.reward))
-    arrives = arrivals(chain, afford)
+    gains, arrives = np.zeros((rules, height, width)), arrivals(chain, afford)
+    reach, go, met = np.zeros(len(arrives)), np.zeros(len(arrives)), np.empty_like(arrives)
+    column, total = np.zeros((len(arrives), height)), np.zeros(height)
     for z in columns:
+        for u in range(len(arrives)):
+            for b in range(arrives[u]):
+                column[u, b] = step_gain[u, b * width + z] * (
+                    step_gain[u, b * width + z] > NEVER / 2
+                )
         for rule in range(rules):
-            flow(chain, chain.layer, low[rule, z], high[rule, z], reach, go)
-            for u in range(len(go)):
+            for k in range(flow(chain, chain.layer, low[rule, z], high[rule, z], reach, go, met)):
+                u = met[k]
+                reach[u] = 0.0
                 if go[u] > 1e-9:
-                    for b in range(arrives[u]):
-                        if step_gain[u, b * width + z] > NEVER / 2:
-                            gains[rule, b, z] += go[u] * step_gain[u, b * width + z]
+                    for b in range(height):
+                        total[b] += go[u] * column[u, b]
+            for b in range(height):
+                gains[rule, b, z], total[b] = total[b], 0.0
     return gains
 
 
@@ -173,7 +192,7 @@ def advance(
     height, width, states = mass.shape[0], mass.shape[1], len(chain.reward)
     onward = np.zeros((height, width))
     stopped, cut = np.zeros((height, states)), np.zeros((height, states))
-    reach, go = np.empty(states), np.empty(states)
+    reach, go, met = np.zeros(states), np.zeros(states), np.empty(states, np.int64)
     users, arrives = np.empty(height, np.int64), arrivals(chain, afford)
     to_row, row_part = np.empty((states, height), np.int64), np.empty((states, height))
     for u in range(states):
@@ -190,17 +209,21 @@ def advance(
                     users[used], used = b, used + 1
             if used == 0:
                 continue
-            flow(chain, layer, low[rule, z], high[rule, z], reach, go)
-            for u in range(states):
-                if reach[u] == 0.0:
+            for k in range(flow(chain, layer, low[rule, z], high[rule, z], reach, go, met)):
+                u = met[k]
+                ends, reach[u] = reach[u] - go[u], 0.0
+                if ends == 0.0 and users[used - 1] < afford[u]:
                     continue
                 rise = share * max(0.0, chain.reward[u] - levels[z])
                 column, part = locate(levels, levels[z] + rise)
                 right = min(column + 1, width - 1)
-                for b in users[:used]:
-                    if b >= arrives[u]:
+                for user in range(used - 1, -1, -1):
+                    b = users[user]
+                    if ends == 0.0 and b < afford[u]:
                         break
-                    stops = mass[b, z] * (reach[u] - go[u])
+                    if b >= arrives[u]:
+                        continue
+                    stops = mass[b, z] * ends
                     short = mass[b, z] * go[u] if b >= afford[u] else 0.0
                     stopped[b, u] += stops
                     cut[b, u] += short

@@ -16,10 +16,10 @@ from planner.stated.arms import prior_of
 from planner.stated.assembly import assemble
 from planner.stated.chains import Chain, Floats, Ints, chain_for, learning_depth
 from planner.stated.grids import Span
+from planner.stated.imitation import rules_like
 from planner.stated.kernels import look_ahead
 from planner.stated.problem import Problem, restate
 from planner.stated.surplus import surplus
-from planner.stated.windows import rules_like
 from planner.travel import Costs
 from runtime.node.lookup import round_down
 from runtime.plan import Plan

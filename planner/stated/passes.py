@@ -15,6 +15,8 @@ from runtime.purse import ROUNDING
 
 # A reading must be worth this many prior sds, so that energy to spare is not burnt for nothing.
 NUDGE = 1e-6
+# In following the optimum, which only weighs choices, cells as unlikely as this are left out.
+UNSEEN = 1e-7
 _NO_LAST_GASP = np.zeros((0, 0))
 
 
@@ -129,10 +131,12 @@ class Model:
 
     def forward_at_best(self, stage: Stage, mass: Floats, reads_on: Flags) -> Flow:
         """Follow `reads_on[state, cell]`, which is where `back` found an advantage."""
-        height, width = self.grid.shape
-        low = np.where(reads_on.T.reshape(height, width, -1), -np.inf, np.inf)
-        low = np.ascontiguousarray(low)
-        choice = np.repeat(np.arange(height), width).reshape(height, width)
+        mass = np.where(mass > UNSEEN, mass, 0.0)
+        choice = np.cumsum(mass > 0, axis=0) - 1
+        low = np.zeros((choice.max() + 1, mass.shape[1], len(reads_on)))
+        low[choice[mass > 0], np.nonzero(mass)[1]] = np.where(
+            reads_on.T[np.flatnonzero(mass)], -np.inf, np.inf
+        )
         layer, cut_ends = np.arange(len(reads_on)), self.problem.collects
         return self.forward(stage, mass, (low, -low), choice, layer, cut_ends=cut_ends)
 

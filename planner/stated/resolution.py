@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.stated.chains import Chain, Floats, Ints, chain_for, learning_depth
+from planner.stated.chains import Chain, Floats, Ints, chain_for, is_exact
 from planner.stated.grids import Span, exact_rows, graded_rows, reward_levels, span_of
 from planner.stated.passes import NUDGE
 from planner.stated.problem import Problem
+from planner.stated.sums import summed_chain
 from runtime.node.lookup import round_down
 from runtime.priors import Normal, States
 
@@ -22,15 +23,21 @@ COLLECT_ROWS = 64
 
 @dataclass(frozen=True, eq=False)
 class Resolution:
-    """For orders of `nodes`, when a unit of sensing energy is worth about `price`."""
+    """For orders of `nodes`, when a unit of sensing energy is worth about `price`.
+
+    A rough lattice is enough to tell a better order from a worse one.
+    """
 
     problem: Problem
     nodes: Ints
     price: float
+    is_rough: bool = False
 
     def chain(self, node: int) -> Chain:
         floor = -math.inf if self.problem.collects else self._span.low
-        return chain_for(self.problem.arms[node], int(self.depths[node]), self.step, floor)
+        arm, depth = self.problem.arms[node], int(self.depths[node])
+        listed = not depth or self.problem.sds[node] < 1e-9 or is_exact(arm, depth)
+        return (chain_for if listed else summed_chain)(arm, depth, self.step, floor)
 
     @cached_property
     def depths(self) -> Ints:
@@ -44,7 +51,7 @@ class Resolution:
                 depth = min(depth, max(8, depth // 2))
             # Reading n moves an estimate by noise / n, and gains less than that.
             depth = min(depth, max(8, int(0.12 * self._noise(node) / self._reading_price(node))))
-            depths[node] = round_down(learning_depth(arm, depth))
+            depths[node] = round_down(depth if self._noise(node) else min(depth, 1))
         return depths
 
     @cached_property
@@ -62,7 +69,8 @@ class Resolution:
             if problem.sds[node] > 0 and self._noise(node) > 0
         ]
         finest, coarsest = ((span.usual - span.low) / count for count in reversed(COLUMNS))
-        return float(f"{np.clip(0.5 * np.median(doubts or [0.0]), finest, coarsest):.3g}")
+        wanted = coarsest if self.is_rough else 0.5 * np.median(doubts or [0.0])
+        return float(f"{np.clip(wanted, finest, coarsest):.3g}")
 
     @cached_property
     def levels(self) -> Floats:

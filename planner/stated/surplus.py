@@ -7,6 +7,7 @@ import numpy as np
 
 from planner.compiled import compiled
 from planner.stated.chains import Chain, Floats, Ints, chain_for, counts_to, learning_depth
+from planner.stated.extremes import true_ramp
 from planner.stated.kernels import look_ahead
 from planner.stated.problem import Problem
 from runtime.priors import Dirichlet, Normal, States, extent
@@ -20,6 +21,7 @@ NORMAL_DEPTH = 256
 CHAIN_DEPTH = 83
 CROWD_DEPTH = 25
 CROWD = 200
+BETA_POINTS = 65
 
 
 def surplus(
@@ -136,7 +138,7 @@ def _chain_visit(
     charges, last_gasp = chain.due - chain.paid, np.zeros((0, 0))
     if proven and not isinstance(arm.prior, States):
         charges = _optimistic_steps(arm.cost, reach)[1][chain.layer]
-        if isinstance(arm.prior, Dirichlet) and depth > reach:
+        if isinstance(arm.prior, Dirichlet) and arm.prior.sd and depth > reach:
             last_gasp = _revealed(chain, arm.prior, levels, price * charges[-1])
     values = np.maximum(0.0, chain.reward[:, None] - levels)
     unread, afford = values[0].copy(), np.ones(len(charges) + 1, np.int64)
@@ -148,11 +150,30 @@ def _chain_visit(
 def _revealed(chain: Chain, prior: Dirichlet, levels: Floats, charge: float) -> Floats:
     """Bound, in each last state, the worth of paying `charge` to learn the true value.
 
-    This is Scarf's limit on E(true value − λ)⁺, from its mean and its greatest variance.
+    The true value is at its most spread when all readings are the lowest or the highest, which
+    makes it a beta. Its ramp is convex in the mean and in λ, so straight lines overstate it.
     """
-    last = chain.taken == chain.taken[-1]
-    reward, (low, high) = chain.reward[last, None], extent(prior)
-    variance = (reward - low) * (high - reward) / (prior.weight + chain.taken[-1] + 1)
-    worth, ahead = np.empty((len(last), len(levels))), reward - levels
-    worth[last] = (np.sqrt(np.maximum(variance, 0.0) + ahead**2) + ahead) / 2 - charge
+    last, (low, high) = chain.taken == chain.taken[-1], extent(prior)
+    table = _beta_ramps(_round_down(prior.weight + chain.taken[-1], 0.06))
+    mean, level = (
+        _blend((x - low) / (high - low) * (len(table) - 1), len(table))
+        for x in (chain.reward[last], levels)
+    )
+    worth = np.empty((len(last), len(levels)))
+    worth[last] = (high - low) * (mean @ table @ level.T) + np.maximum(0.0, low - levels) - charge
     return worth
+
+
+@lru_cache(maxsize=256)
+def _beta_ramps(weight: float) -> Floats:
+    """Return E(X − λ)⁺ as `[mean, λ]`, both from 0 to 1, for a beta worth `weight` readings."""
+    grid = np.linspace(0.0, 1.0, BETA_POINTS)
+    inner = [
+        true_ramp(Dirichlet((0.0, 1.0), (weight * (1 - m), weight * m)), grid) for m in grid[1:-1]
+    ]
+    return np.array([0 * grid, *inner, 1 - grid])
+
+
+def _blend(places: Floats, size: int) -> Floats:
+    """Return `[place, point]`: the weights that interpolate between whole points."""
+    return np.maximum(0.0, 1 - np.abs(np.clip(places, 0, size - 1)[:, None] - np.arange(size)))
