@@ -1,6 +1,9 @@
 """From a network to a plan, by whichever planner the network calls for."""
 
+from msgspec.structs import replace
+
 from planner.network import Network
+from planner.remarks import remarks
 from runtime.errors import InputError
 from runtime.plan import Plan
 
@@ -18,6 +21,12 @@ def plan(network: Network, method: str = "best", seed: int = 0) -> Plan:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
     if not isinstance(network, Network):
         raise InputError("plan() takes a network, as load_network(path) returns")
+    made = _by_planner(network, method, seed)
+    notes = (*made.forecast.notes, *remarks(network, made))
+    return replace(made, forecast=replace(made.forecast, notes=notes))
+
+
+def _by_planner(network: Network, method: str, seed: int) -> Plan:
     if network.travel.relay:
         from planner.relay import refuse_relay, with_routes
         from planner.stated.planning import plan_stated

@@ -64,12 +64,13 @@ def _order(plan: Plan) -> str:
 
 def _spending(plan: Plan) -> str:
     forecast, budget = plan.forecast, plan.budget
-    split = (
-        f" ({forecast.sensing:.4g} sensing, {forecast.travel:.4g} travel)"
-        if forecast.travel
-        else ""
-    )
+    spent = f"{forecast.spent:.4g}"
+    if forecast.travel:
+        split = f"{forecast.sensing:.4g} on sensing and {forecast.travel:.4g} on travel"
+        # Two budgets of their own may be in different units, such as joules and metres.
+        apart = budget.total is None and budget.average is None
+        spent = split if apart else f"{spent} ({split})"
     names = ("sensing", "travel", "total", "average")
     limits = [f"{name} {limit:g}" for name in names if (limit := getattr(budget, name)) is not None]
     within = f"; budget: {', '.join(limits)}" if limits else ""
-    return f"{forecast.spent:.4g} a query on average{split}{within}"
+    return f"{spent} a query on average{within}"

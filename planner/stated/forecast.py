@@ -109,8 +109,9 @@ def simulate(problem: Problem, plan: Plan, ideal: float | None) -> Forecast:
     visits, energy, travel = np.zeros(len(nodes)), np.zeros(len(nodes)), 0.0
     at, work = datetime.fromtimestamp(0, UTC), 0
     records: list[tuple[float, float, float]] = []
-    while len(records) < RUNS[0] or (len(records) < RUNS[1] and work < SIMULATED_READINGS):
-        report("Simulating the plan", min(work, SIMULATED_READINGS), SIMULATED_READINGS)
+    enough = round(problem.effort * SIMULATED_READINGS)
+    while len(records) < RUNS[0] or (len(records) < RUNS[1] and work < enough):
+        report("Simulating the plan", min(work, enough), enough)
         truths, read = draws.run(len(records))
         station.accounts.batteries.clear()
         answer = station.query(lambda name: read(index[name]), at)  # noqa: B023

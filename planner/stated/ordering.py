@@ -37,8 +37,9 @@ class Orders:
     def stages(self, tour: list[int]) -> list[Stage]:
         return self.model.stages(tour, self.legs(tour))
 
-    def fits(self, tour: list[int]) -> bool:
-        return math.fsum(self.legs(tour)) <= self.model.problem.terms.tour_limit * (1 + 4e-14)
+    def fits(self, tour: list[int], longest: float = math.inf) -> bool:
+        limit = min(longest, self.model.problem.terms.tour_limit)
+        return math.fsum(self.legs(tour)) <= limit * (1 + 4e-14)
 
     def back(self, stage: Stage, onward: Onward) -> tuple[Onward, Floats]:
         self.work += self.cost_of(stage.node)
@@ -92,15 +93,14 @@ class Orders:
                 known[stages] = self.back(stages[0], worth(stages[1:]))[0]
             return known[stages]
 
-        tours = [list(t) for size in range(len(pool) + 1) for t in permutations(pool, size)]
-        return max(
-            filter(self.fits, tours),
-            key=lambda t: round(
-                float(np.vdot(self.start(t), worth(tuple(self.stages(t))).value)), 9
-            ),
-        )
+        def merit(tour: list[int]) -> tuple[float, float]:
+            value = np.vdot(self.start(tour), worth(tuple(self.stages(tour))).value)
+            return round(float(value), 9), -math.fsum(self.legs(tour))
 
-    def improve(self, tour: list[int], prizes: Floats, effort: float) -> list[int]:
+        tours = [list(t) for size in range(len(pool) + 1) for t in permutations(pool, size)]
+        return max(filter(self.fits, tours), key=merit)
+
+    def improve(self, tour: list[int], prizes: Floats, effort: float, longest: float) -> list[int]:
         """Sweep along the order, keeping each change that helps the queries which get that far.
 
         The stops before a change keep their rules and those after it their values, so a change
@@ -113,7 +113,7 @@ class Orders:
             suffixes = self._suffixes(stages)
             while position <= len(tour) and self.work < end:
                 until = self.work + effort / 3 / (len(tour) + 1)
-                for trial in self._changes(tour, position, prizes, rng):
+                for trial in self._changes(tour, position, prizes, longest, rng):
                     fresh = self.stages(trial)
                     tail = _common_end(fresh[position:], stages[position:])
                     changed = fresh[position : len(fresh) - tail]
@@ -143,7 +143,7 @@ class Orders:
         return values[::-1]
 
     def _changes(
-        self, tour: list[int], at: int, prizes: Floats, rng: random.Random
+        self, tour: list[int], at: int, prizes: Floats, longest: float, rng: random.Random
     ) -> Iterator[list[int]]:
         """Yield orders that fit the travel budget and first differ at position `at`."""
         problem, head, rest = self.model.problem, tour[:at], tour[at:]
@@ -170,7 +170,7 @@ class Orders:
                 moves += [new + rest, new + rest[1:], new + rest[: far - 1] + rest[far:]]
                 moves.append(rest[1:far] + new + rest[far:])
             trial = rng.choice(moves)
-            if trial not in seen and self.fits(head + trial):
+            if trial not in seen and self.fits(head + trial, longest):
                 seen.append(trial)
                 if at == 0 or problem.fallback(head + trial) >= fallback:
                     yield head + trial

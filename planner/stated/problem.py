@@ -41,10 +41,13 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """`effort` scales the work of a forecast that must be simulated."""
+
     network: Network
     costs: Costs
     scale: Scale
     seed: int
+    effort: float = 1.0
 
     @property
     def top(self) -> int:

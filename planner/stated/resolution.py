@@ -31,7 +31,7 @@ class Resolution:
     problem: Problem
     nodes: Ints
     price: float
-    is_rough: bool = False
+    is_rough: bool
 
     def chain(self, node: int) -> Chain:
         floor = -math.inf if self.problem.collects else self._span.low
