@@ -1,7 +1,6 @@
-"""The monitor's regret, its tail and its speed. `python -m benchmarks.monitoring [DATA_DIR]`"""
+"""The monitor's regret, its tail and its speed. `python -m benchmarks.monitoring DATA_DIR`"""
 
 import random
-import sys
 import time
 from collections import deque
 from dataclasses import replace
@@ -11,14 +10,15 @@ from statistics import geometric_mean, mean
 
 import numpy as np
 
+from benchmarks.pages import main, publish
 from planner.bandits.experiment import ANYTIME, measure
 from planner.bandits.setting import TABLE_1, TABLE_1_SLOTS, Setting
 from runtime.monitor.watch import rest_after
 from sensorplan import Monitor
 from sensorplan.monitoring.regrets import read_setting
 from sensorplan.network.history import read_history
-from sensorplan.terminal import say, say_table
 
+PAGE = "monitoring"
 PUBLISHED = ("b-kl-ucb", "b-ucb1", "balance-bwk", "pd-bwk")
 OURS = ("best", ANYTIME)
 # k* and the published policies' regret on Table 1, from an independent implementation.
@@ -45,8 +45,10 @@ HARD = {
     "faint: 0.5 and nine of 0.48": ("0.5 0.48x9", {}),
     "faint: 0.02 and 27 of 0.01": ("0.02 0.01x27", {}),
 }
-TABLE_RUNS = 1000
-TAIL_RUNS = 3000
+TABLE_RUNS = 500
+TAIL_RUNS = 2000
+# `best` was tuned with seed 0, so it is scored with another.
+SEED = 1
 RANDOM_INSTANCES = 60
 # 1 where high readings are the events, and -1 where low ones are.
 DATA_SETS = {"beijing-pm25": 1, "germany-pm10": 1, "intel-lab": 1, "molene": -1}
@@ -54,10 +56,10 @@ EVENT_SHARES = (0.25, 0.1, 0.03)
 REPLAYS = 20
 
 
-def table_1() -> None:
+def table_1(_: Path) -> None:
     rows, gains, matches = [], {name: [] for name in OURS}, 0
     for row, (k_star, *expected) in REFERENCE.items():
-        found = measure(Setting.uniform(TABLE_1, TABLE_1_SLOTS, *row), runs=TABLE_RUNS)
+        found = measure(Setting.uniform(TABLE_1, TABLE_1_SLOTS, *row), runs=TABLE_RUNS, seed=SEED)
         means = {name: regrets.mean[0] for name, regrets in found.items()}
         cells = [f"{means[name]:.0f}" for name in OURS]
         for name, regret in zip(PUBLISHED, expected, strict=True):
@@ -66,26 +68,26 @@ def table_1() -> None:
         rows.append([f"{row[0]}, {row[1]}", str(k_star), *cells])
         for name in OURS:
             gains[name].append(means["b-kl-ucb"] / means[name])
-    say(f"Mean regret on Table 1 over {TABLE_RUNS} runs (reference in brackets)")
-    say_table(["Charge, budget", "k*", *OURS, *PUBLISHED], rows)
-    say(f"{matches} of {len(PUBLISHED) * len(rows)} within 5% or three standard errors")
-    for name in OURS:
-        say(f"{name}: {geometric_mean(gains[name]):.2f} times less regret than b-kl-ucb")
+    publish(PAGE, "table-1", ["Charge, budget", "k*", *OURS, *PUBLISHED], rows)
+    summary = [
+        ["Published policies' figures that match", f"{matches} of {len(PUBLISHED) * len(rows)}"],
+        *([f"b-kl-ucb's regret over {n}'s", f"{geometric_mean(gains[n]):.2f}×"] for n in OURS),
+    ]
+    publish(PAGE, "summary", ["Over the seven rows", "Result"], summary)
 
 
-def tails() -> None:
+def tails(_: Path) -> None:
     rows = []
     for label, (rates, changes) in HARD.items():
         setting = read_setting(rates, changes.get("budget"), None, None, None, changes.get("noise"))
-        found = measure(setting, (*OURS, "b-kl-ucb"), TAIL_RUNS)
+        found = measure(setting, (*OURS, "b-kl-ucb"), TAIL_RUNS, SEED)
         rows.append([label, *(f"{r.mean[0]:.0f} / {r.tail[0]:.0f}" for r in found.values())])
-    say(f"\nMean / 99.5th percentile over {TAIL_RUNS} runs")
-    say_table(["Instance", *OURS, "b-kl-ucb"], rows)
+    publish(PAGE, "tails", ["Instance", *OURS, "b-kl-ucb"], rows)
 
 
-def random_instances() -> None:
+def random_instances(_: Path) -> None:
     """Settings of every kind, none of which had a part in choosing `best`'s level."""
-    draws, gains = random.Random(0), {name: [] for name in OURS}
+    draws, gains = random.Random(SEED), {name: [] for name in OURS}
     for _ in range(RANDOM_INSTANCES):
         size, slots = draws.choice([3, 10, 30, 100]), draws.choice([2000, 10_000, 50_000])
         shape = draws.choice([(1, 1), (0.5, 10), (0.2, 5), (8, 8)])
@@ -101,10 +103,11 @@ def random_instances() -> None:
         found = measure(setting, (*OURS, "b-kl-ucb"), 60)
         for name in OURS:
             gains[name].append(found["b-kl-ucb"].mean[0] / found[name].mean[0])
-    say(f"\nb-kl-ucb's regret over ours, on {RANDOM_INSTANCES} random settings")
-    for name, ratios in gains.items():
-        spread = f"from {min(ratios):.2f} to {max(ratios):.2f}"
-        say(f"{name}: geometric mean {geometric_mean(ratios):.2f}, {spread}")
+    rows = [
+        [name, *(f"{summarise(ratios):.2f}×" for summarise in (geometric_mean, min, max))]
+        for name, ratios in gains.items()
+    ]
+    publish(PAGE, "random", ["Policy", "Geometric mean", "Least", "Most"], rows)
 
 
 def caught_by_policy(events: list[list[float]], name: str, budget: int, seed: int) -> float:
@@ -163,9 +166,8 @@ def real_data(folder: Path) -> None:
             )
     rows = [[label, *(f"{n:.0f}" for n in row)] for label, row in zip(labels, counts, strict=True)]
     ratios = [geometric_mean(row[0] / row[k] for row in counts) for k in range(len(players))]
-    say(f"\nEvents caught in real logs, mean of {REPLAYS} seeds")
-    last = ["best over it", *(f"{ratio:.2f}" for ratio in ratios)]
-    say_table(["Data, share of events", *players], [*rows, last])
+    last = ["best over it", *(f"{ratio:.2f}×" for ratio in ratios)]
+    publish(PAGE, "real", ["Data, share of events", *players], [*rows, last])
 
 
 def decisions_a_second(policy: str, setting: Setting) -> tuple[float, float]:
@@ -183,7 +185,7 @@ def decisions_a_second(policy: str, setting: Setting) -> tuple[float, float]:
     return setting.horizon / (middle - started), 40 * setting.horizon / (ended - middle)
 
 
-def speed() -> None:
+def speed(_: Path) -> None:
     settings = [Setting.uniform(TABLE_1, TABLE_1_SLOTS, *row) for row in REFERENCE]
     measure(settings[0], runs=2)
     rows = []
@@ -196,14 +198,8 @@ def speed() -> None:
                 f"{min(compiled) / 1e6:.1f} to {max(compiled) / 1e6:.1f} million",
             ]
         )
-    say("\nDecisions a second of CPU time, from the slowest row of the first table to the fastest")
-    say_table(["Policy", "Monitor", "regret"], rows)
+    publish(PAGE, "speed", ["Policy", "Through `Monitor`", "In `regret`"], rows)
 
 
 if __name__ == "__main__":
-    table_1()
-    tails()
-    random_instances()
-    if len(sys.argv) > 1:
-        real_data(Path(sys.argv[1]))
-    speed()
+    main(table_1, tails, random_instances, real_data, speed)

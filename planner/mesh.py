@@ -9,8 +9,6 @@ from planner.network import Network
 from planner.tours.space import Floats, Indices
 from runtime.errors import InputError
 
-# At this rate a single hop takes 400 transmissions. No working mesh has that as its best link.
-LEAST_BEST_DELIVERY = 0.05
 MAX_CACHED_CELLS = 16_000_000
 
 
@@ -77,12 +75,6 @@ class Mesh:
 def deliveries(network: Network) -> tuple[dict[tuple[str, str], float], tuple[str, ...]]:
     """Return each direction's delivery rate, and notes on the links listed one way only."""
     rates = {(a, b): delivery for a, b, delivery in network.links if a != b}
-    best = max(rates.values(), default=1.0)
-    if best < LEAST_BEST_DELIVERY:
-        raise InputError(
-            f"the mesh's best link delivers only {best:.2%} of its packets, so nothing would get"
-            " through. Delivery is a share from 0 to 1: was it divided by 100 once too often?"
-        )
     mirrored = {(b, a): delivery for (a, b), delivery in rates.items() if (b, a) not in rates}
     note = (
         f"{len(mirrored):,} of the {len(rates):,} links are listed one way only, and are taken to"

@@ -1,5 +1,6 @@
 """A comparison on stated priors, as tables, JSON and a chart."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,6 +45,10 @@ def say_comparison(network: Network, comparison: Comparison, regret: float | Non
         say()
         say(f"{_measure(network).capitalize()} by multiple of {_varied(comparison)}:")
         _say_range(comparison)
+    say()
+    say("Settings at the stated budget, tuned on other draws:")
+    for score in comparison.stated.scores:
+        say(f"  {score.method}: {score.setting}")
     say()
     for line in (*_wins(comparison), *comparison.notes):
         say(line)
@@ -95,7 +100,7 @@ def _wins(comparison: Comparison) -> Iterator[str]:
     """Say where another method beats our plan on the same draws, beyond chance."""
     wins = {
         method: [
-            f"{m:g}× (by {-s.behind:.2g} ± {s.behind_error:.1g})" for m, s in curve if _leads(s)
+            f"{m:g}× (by {-s.behind:.3g} ± {s.behind_error:.2g})" for m, s in curve if _leads(s)
         ]
         for method, curve in comparison.curves().items()
     }
@@ -149,11 +154,11 @@ def _value(score: Score) -> float:
 
 
 def _with_error(score: Score) -> str:
-    return (
-        f"{_value(score):.4g} ± {score.error:.2g}"
-        if score.regret is None
-        else f"{score.regret:.3g} ± {score.error:.2g}"
-    )
+    """Give two digits of the error, and the value to the same place."""
+    if score.error < 1e-9:
+        return f"{_value(score):.4g}"
+    places = max(0, 1 - math.floor(math.log10(score.error)))
+    return f"{_value(score):.{places}f} ± {score.error:.{places}f}"
 
 
 def _measure(network: Network) -> str:

@@ -80,7 +80,7 @@ def compare(
     With `regret`, add budgets until our plan's scores lie closely on both sides of it.
     """
     _check(network, vary, regret, runs)
-    network, notes = _with_query_budget(network, seed)
+    network, notes = _on_equal_terms(network, seed)
     trial = Trial(network, seed, runs or _default_runs(network))
     results: dict[float, dict[str, Runs]] = {}
     with Crew(trial, parallel) as crew:
@@ -140,14 +140,16 @@ def _check(network: Network, vary: Vary, regret: float | None, runs: int | None)
         raise InputError(f"--runs {runs:,} is too many for this network: the most is {most:,}")
 
 
-def _with_query_budget(network: Network, seed: int) -> tuple[Network, tuple[str, ...]]:
-    """Baselines know nothing of batteries, so a lifetime becomes the average that it allows."""
+def _on_equal_terms(network: Network, seed: int) -> tuple[Network, tuple[str, ...]]:
+    """Baselines know nothing of faults or batteries. A lifetime becomes the average it allows."""
     notes = list(travel_costs(network).notes)
     if network.budget.lifetime_s is not None:
         average = plan(network, "best", seed).forecast.spent
         budget = structs.replace(network.budget, lifetime_s=None, average=average)
         network = replace(network, budget=budget)
         notes.append(f"budget.lifetime allows {average:.4g} a query, taken here as an average.")
+    nodes = tuple(structs.replace(node, valid=None, battery=None) for node in network.nodes)
+    network = replace(network, nodes=nodes)
     if reason := refusal(network):
         notes.append(f"The paper's policy is left out: {reason}.")
     return network, tuple(notes)

@@ -1,5 +1,6 @@
 """Sharing a trial's work between this process and one more."""
 
+import os
 import signal
 from collections import deque
 from collections.abc import Iterable
@@ -7,7 +8,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from threading import Thread
 from typing import Literal, Self
 
 from planner.baselines.trials import Runs, Trial
@@ -76,7 +78,15 @@ def _run(trial: Trial, task: Task) -> dict[str, Runs]:
 
 def _adopt(trial: Trial) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # End on Ctrl-C without a second traceback.
+    Thread(target=_end_with_parent, daemon=True).start()
     _adopted.append(trial)
+
+
+def _end_with_parent() -> None:
+    """A pool's worker would otherwise wait for ever on a parent that was killed."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _run_adopted(task: Task) -> dict[str, Runs]:

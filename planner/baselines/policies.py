@@ -60,13 +60,9 @@ def play(game: Game, aids: Aids, first_run: int, named: Ints, totals: Floats) ->
         if state.missing != NONE:
             return run
         _rank_estimates(game, aids, state.top)
-        totals[run, 0], totals[run, 2], totals[run, 3] = (
-            state.sensing,
-            state.collected,
-            state.highest,
-        )
+        totals[run, 0] = state.sensing
         totals[run, 1] = state.travel + (0.0 if state.here == NONE else arms[state.here].home)
-        totals[run, 4] = 0.0
+        totals[run, 2], totals[run, 3], totals[run, 4] = state.collected, state.highest, 0.0
         for k in range(state.top):
             named[run, k] = arms[aids.ranked[k]].node
             totals[run, 4] += aids.values[k] / state.top

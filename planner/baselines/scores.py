@@ -54,6 +54,7 @@ class Scorer:
 
     def __init__(self, question: Question, truths: Floats) -> None:
         self._collects = question.objective == "collect"
+        self._sign = question.sign
         self._truths = truths
         self._ideal = np.sort(truths, axis=1)[:, -question.top :].mean(axis=1)
         level = None if question.alarm is None else question.sign * question.alarm
@@ -65,9 +66,11 @@ class Scorer:
         return Score(
             method=method,
             regret=None if self._collects else float(losses.mean()),
-            collected=float(runs.collected.mean()) if self._collects else None,
+            collected=self._sign * float(runs.collected.mean()) + 0.0 if self._collects else None,
             error=_error(losses),
-            worst=float(runs.collected.min() if self._collects else losses.max()),
+            worst=float(
+                self._sign * runs.collected.min() + 0.0 if self._collects else losses.max()
+            ),
             behind=float(behind.mean()),
             behind_error=_error(behind),
             spent=float((runs.sensing + runs.travel).mean()),

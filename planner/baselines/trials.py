@@ -31,7 +31,10 @@ MAX_PRACTICE_RUNS = 2048
 
 
 class Runs(NamedTuple):
-    """One method's queries, an entry each, in the readings' unit, and its `setting` in words."""
+    """One method's queries, an entry each, and its `setting` in words.
+
+    `collected` is in the readings' unit, and negated for `lowest`.
+    """
 
     named: Ints
     collected: Floats
@@ -88,18 +91,18 @@ class Trial:
         return problem, test, Sample(problem, self.seed + PRACTICE_DRAWS, practice_runs)
 
     def _follow(self, plan: Plan) -> Runs:
-        """Run the queries through the executor, each on full batteries."""
+        """Run the queries through the executor."""
         station, index = Station(plan), {node.id: k for k, node in enumerate(plan.nodes)}
         draws = Draws([prior_of(node) for node in self.network.nodes], self.seed + TEST_DRAWS)
         named, totals = np.zeros((self.runs, plan.question.top), np.int64), np.zeros((self.runs, 4))
         for run in range(self.runs):
             read = draws.run(run)[1]
-            station.accounts.batteries.clear()
             at = datetime(2000, 1, 1, tzinfo=UTC) + run * timedelta(seconds=1)
             answer = station.query(lambda name: read(index[name]), at)  # noqa: B023
             named[run] = [index[name] for name in answer.chosen]
             totals[run] = answer.collected, answer.spent.sensing, answer.spent.travel, answer.alarm
         collected, sensing, travel, alarms = totals.T
+        collected = plan.question.sign * collected
         return Runs(named, collected, sensing, travel, alarms > 0, _nodes(len(plan.tour)))
 
 
@@ -118,6 +121,8 @@ def _in_words(setting: Setting) -> str:
     words = [_nodes(len(setting.pool))]
     if setting.rounds > 1:
         words.append(f"{setting.rounds} rounds keeping 1 in {1 / setting.keep:.0f}")
+    if setting.rule == Rule.SWEEPS and setting.rounds == 1:
+        words.append("one round")
     if setting.batch > 1:
         words.append(f"{setting.batch} readings at a time")
     if setting.horizon > setting.batch:

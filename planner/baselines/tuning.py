@@ -85,11 +85,15 @@ class Tuner:
                 yield replace(setting, rounds=rounds, keep=keep)
 
         start = Setting(Rule.SWEEPS, self._budget, pool, rounds=2)
-        return self._climb(start, schedules, self._other_pools(pool, 4 * len(pool) + 4))
+        halving = self._climb(start, schedules, self._other_pools(pool, 4 * len(pool) + 4))
+        # Where going back costs more than it teaches, the best schedule has a single round.
+        return self._best([halving, Setting(Rule.SWEEPS, self._budget, pool)])
 
     def _adaptive(self, rule: Rule, pool: Pool, boldness: tuple[float, ...] = (0.0,)) -> Setting:
         pools, costs = self._pools, self._problem.costs
-        pool, least = pools.cut(pool, MAX_POOL), self._least_batch()
+        readings = self._most_readings()
+        pool, least = pools.cut(pool, MAX_POOL), max(1, math.ceil(readings / MAX_DECISIONS))
+        crowd = int(min(MAX_POOL, max(len(pool), 50 + 2 * readings)))
         rate = pools.exchange_rate
         if rule == Rule.RATIO_INDEX:
             rate = 1 / (min(with_slack(self._budget.travel), with_slack(self._budget.total)) or 1)
@@ -114,25 +118,21 @@ class Tuner:
             lambda setting: (replace(setting, fare_weight=weight) for weight in weights),
             lambda setting: (replace(setting, paced=paced) for paced in paces),
             lambda setting: (replace(setting, boldness=sds) for sds in boldness),
-            self._other_pools(pool, MAX_POOL),
+            self._other_pools(pool, crowd, pools.everyone(crowd)),
         )
 
-    def _other_pools(self, pool: Pool, most: int) -> Options:
+    def _other_pools(self, pool: Pool, most: int, *more: Pool) -> Options:
         pools = self._pools
-        sizes = [min(most, math.ceil(len(pool) * factor)) for factor in (0.5, 2)]
+        sizes = [min(most, math.ceil(len(pool) * factor)) for factor in (0.5, 2, 4)]
         others = [pools.cut(pools.tours[0], size) for size in sizes]
         others += [pools.cut(tour, most) for tour in pools.tours]
-        if most == MAX_POOL:
-            others.append(pools.everyone(most))
-        return lambda setting: (replace(setting, pool=other) for other in others)
+        return lambda setting: (replace(setting, pool=other) for other in (*others, *more))
 
-    def _least_batch(self) -> int:
-        """Return the batch with which the budget lasts about `MAX_DECISIONS` decisions."""
+    def _most_readings(self) -> float:
         nodes = list(self._pools.everyone(MAX_POOL))
         energy = min(with_slack(self._budget.sensing), with_slack(self._budget.total))
         rate = min((self._problem.arms[node].cost[-1] for node in nodes), default=0.0)
-        readings = min(energy / rate if rate else math.inf, self._lineup.depths[nodes].sum())
-        return max(1, math.ceil(readings / MAX_DECISIONS))
+        return min(energy / rate if rate else math.inf, float(self._lineup.depths[nodes].sum()))
 
     def _with_stopping_price(self, setting: Setting) -> Setting:
         """Under an average budget, stop when the gain per unit of energy falls below a price."""

@@ -107,13 +107,9 @@ def test_a_link_listed_one_way_is_mirrored_with_a_note():
     assert "one way only" in costs.notes[0]
 
 
-@pytest.mark.parametrize(
-    ("link", "message"),
-    [(Link("base", "a", 0.009), "divided by 100"), (Link("a", "b", 1.0), "no node can be reached")],
-)
-def test_a_mesh_that_cannot_work_is_named(link, message):
-    with pytest.raises(InputError, match=message):
-        travel_costs(network(Travel("mesh", start_id="base"), links=(link,)))
+def test_a_station_that_reaches_no_node_is_named():
+    with pytest.raises(InputError, match="no node can be reached from the mesh's station 'base'"):
+        travel_costs(network(Travel("mesh", start_id="base"), links=(Link("a", "b", 1.0),)))
 
 
 @pytest.mark.parametrize("size", [10, 60])
