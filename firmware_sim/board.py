@@ -138,6 +138,7 @@ class Board:
             idle = listening_s * radio.listening_w + (span_s - listening_s) * radio.sleeping_w
         else:
             idle = self.node.idle * span_s / DAY_S
+        meter.idled += idle
         self._draw(idle, self.node.recharge * span_s / DAY_S, span_s)
 
     def _start(self, boot: int, at_s: float) -> None:

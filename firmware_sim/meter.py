@@ -9,8 +9,8 @@ class Meter:
 
     `upkeep` counts a sleeping node's other wake-ups. The times are its radio's; sending and
     receiving happen while it listens.
-    `drawn` is how far its battery is below full, `used` all that it has consumed, idle draw
-    included, and `flat_s` when the battery first ran out.
+    `drawn` is how far its battery is below full, `used` all that it has consumed, `idled` the
+    part of that which time alone took, and `flat_s` when the battery first ran out.
     """
 
     readings: int = 0
@@ -24,4 +24,5 @@ class Meter:
     sleeping_s: float = 0.0
     drawn: float = 0.0
     used: float = 0.0
+    idled: float = 0.0
     flat_s: float | None = None

@@ -13,7 +13,7 @@ from firmware_sim.emulation import Emulation
 from firmware_sim.signals import Signals
 from runtime.draws import Floats
 from runtime.plan import Plan
-from runtime.service.schedule import next_slot
+from runtime.service.schedule import next_slot, queries_per_day
 from runtime.spec import DAY_S, Budget
 
 if TYPE_CHECKING:
@@ -30,9 +30,9 @@ class Simulation:
 
     `spent` is metered and `accounted` is the station's own figure, of which `presumed` is for lost
     replies. `exact` is the share of queries that named the true top. `upkeep` is the energy of
-    lining up sleeping nodes, or of installing and auditing a relay.
-    `lifetime_days` is when the battery of `first_flat` runs out at the
-    metered rate of use; `flat` lists those that did so during the simulation.
+    lining up sleeping nodes, or of installing and auditing a relay. `lifetime_days` is when the
+    battery of `first_flat` runs out at the metered rate of use; `flat` lists those that did so
+    during the simulation.
     """
 
     runs: int
@@ -96,7 +96,7 @@ def simulate(
             watch(run)
     regret, sensing, travel, accounted, presumed, *others = np.array(rows).T
     collected, alarm, duration, budgeted = others
-    first_flat, lifetime_days = _first_flat(bench)
+    first_flat, lifetime_days = _first_flat(bench, len(rows))
     boards = bench.fleet.boards.values()
     return Simulation(
         runs=len(rows),
@@ -137,18 +137,21 @@ def count_overruns(budget: Budget, overdraft: float, sensing: Floats, travel: Fl
     return int(over.sum())
 
 
-def _first_flat(bench: Bench) -> tuple[str | None, float | None]:
-    """Carry the metered use forward. That needs a schedule, to say how often queries come."""
+def _first_flat(bench: Bench, runs: int) -> tuple[str | None, float | None]:
+    """Carry the metered use forward, at the schedule's pace: a replayed log may have fewer rows."""
     schedule = bench.plan.schedule
     span_s = bench.link.now() + (schedule.every_s if schedule else 0.0)
     bench.fleet.advance(span_s)
+    if schedule is None:
+        return None, None
     lives = []
-    for board in bench.fleet.boards.values() if schedule else ():
+    for board in bench.fleet.boards.values():
         meter, node = board.meter, board.node
-        drain = meter.used / span_s - node.recharge / DAY_S
+        drain = meter.idled * DAY_S / span_s - node.recharge
+        drain += (meter.used - meter.idled) / runs * queries_per_day(schedule)
         if meter.flat_s is not None:
             lives.append((meter.flat_s / DAY_S, node.id))
-        elif node.battery is not None and drain > 0:
-            lives.append((node.battery / drain / DAY_S, node.id))
+        if node.battery is not None and drain > 0:
+            lives.append((node.battery / drain, node.id))
     days, name = min(lives, default=(None, None))
     return name, days

@@ -31,9 +31,9 @@ class Patience:
     attempts: int = 8
     stop_s: float = 300.0
 
-    def attempts_for(self, contact: Contact) -> int:
-        """A node that stays silent gets half as many each time, down to two."""
-        return max(min(2, self.attempts), self.attempts >> max(0, contact.misses - 1))
+    def attempts_after(self, silences: int) -> int:
+        """After the first, each silence halves the attempts, down to two."""
+        return max(min(2, self.attempts), self.attempts >> max(0, silences - 1))
 
 
 @dataclass(slots=True)
@@ -49,7 +49,8 @@ class Call:
     """One call's terms and progress. The plain terms are to try a fixed number of times.
 
     With `greets`, the node must show that it is there before it is asked to spend anything.
-    `exposed` says that the node may have acted on a request whose reply has not come.
+    `exposed` says that the node may have acted on a request whose reply has not come. `outage`
+    counts the nodes that have newly fallen silent since any last answered.
     """
 
     def __init__(self, peer: Peer, patience: Patience, work_s: float = 0.0) -> None:
@@ -61,11 +62,13 @@ class Call:
         self.greets = False
         self.heard = False
         self.exposed = False
-        self.failures = 0
+        self.failures = self.outage = 0
 
     def again(self) -> bool:
         """Say whether to make another attempt, and pay for it."""
-        return self.failures < self.patience.attempts_for(self.peer.contact)
+        return self.failures < self.patience.attempts_after(
+            max(self.peer.contact.misses, self.outage)
+        )
 
     def write_off(self) -> bool:
         """Say whether to ask afresh though the last request may have been acted on."""

@@ -30,12 +30,14 @@ class Hooks:
     `reserve` is called once a query, after the counters have moved on and before any frame is
     sent. `heading` names a collector's next stop. `stopping` is polled, and ends the query when
     true. `device` opens and closes the visit to a node that is someone else's MQTT device.
+    `silent` names a node as soon as it has been given up on.
     """
 
     reserve: Callable[[Query], None] = _ignore
     heading: Callable[[str], None] = _ignore
     stopping: Callable[[], bool] = bool
     device: Callable[[Query, Visit], None] | None = None
+    silent: Callable[[str], None] = _ignore
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,7 @@ class Driver:
         self._sleepers = Sleepers(station, self._caller)
         self._stakes = _Stakes(station.plan)
         self._relaying = Relaying(station, self._caller, keys) if station.plan.routes else None
+        self._outage = 0
         self.contacts = self._caller.contacts
         self.needs_tending = bool(self._sleepers.offsets or self._relaying)
 
@@ -90,6 +93,7 @@ class Driver:
         if self._sleepers.offsets:
             self._sleepers.set_clock(query.at)
         caller.begin()
+        self._outage = 0
         self._hooks.reserve(query)
         if self._relaying:
             answer = self._relaying.query(query, until_s)
@@ -139,7 +143,7 @@ class Driver:
             self._hooks.device(query, visit)
             return True
         call = _PaidCall(caller, query, visit, self._stakes)
-        call.until_s = until_s
+        call.until_s, call.outage = until_s, self._outage
         status = None
         if plan.travel.is_route:
             self._hooks.heading(node.id)
@@ -155,8 +159,10 @@ class Driver:
             self._sleepers.hurry(call, status)
             call.greets, call.heard = False, True
         report = caller.visit(call, visit.rule, plan.digits, node.valid)
+        self._outage = 0 if call.heard else self._outage + (call.peer.contact.misses == 1)
         if report is None:
             query.give_up(visit, call.exposed)
+            self._hooks.silent(node.id)
             return True
         query.deliver(visit, report)
         if status is not None and status.boot == call.peer.contact.boot:

@@ -24,13 +24,19 @@ def say_answer(record: AnswerRecord) -> None:
         say(f"Chance that a node is past the alarm level: {record['alarm_chance']:.0%}")
     spent, visits = record["spent"], record["visits"]
     presumed = f", {spent['presumed']:.4g} presumed" if spent["presumed"] else ""
-    say(
-        f"Spent {spent['total']:.4g}: {spent['sensing']:.4g} sensing, {spent['travel']:.4g} travel"
-        f"{presumed}. Nodes called: {len({visit['node'] for visit in visits})}."
-        f" Readings: {sum(visit['count'] for visit in visits)}."
-    )
+    parts = f"{spent['sensing']:.4g} sensing, {spent['travel']:.4g} travel{presumed}"
+    say(f"Spent {spent['total']:.4g}: {parts}.")
+    if not record["relayed"]:  # A relayed query brings home only its leaders' visits.
+        called, readings = {visit["node"] for visit in visits}, sum(v["count"] for v in visits)
+        say(f"Nodes called: {len(called)}. Readings: {readings}.")
+    if upkeep := record["link"]["upkeep"]:
+        say(f"{upkeep_in_words(record['relayed'])} cost {upkeep:.4g} more.")
     for warning in warnings_in(record):
         say(f"! {warning}")
+
+
+def upkeep_in_words(relayed: bool) -> str:
+    return "Installing and auditing the relay" if relayed else "Lining up sleeping nodes"
 
 
 def answer_line(record: AnswerRecord) -> str:

@@ -1,4 +1,4 @@
-"""Choosing what emulated sensors read: a log replayed, or draws from the priors or the model."""
+"""Choosing what emulated sensors read: a log replayed, or draws from the priors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

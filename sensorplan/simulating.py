@@ -8,6 +8,7 @@ from firmware_sim.simulation import Simulation, simulate
 from planner.network import Network
 from planner.progress import report
 from runtime.plan import Plan
+from sensorplan.answers import upkeep_in_words
 from sensorplan.fleets import layout_for
 from sensorplan.polling import Polling, poll_every_node
 from sensorplan.signals import World
@@ -112,7 +113,7 @@ def _remarks(trial: Trial) -> list[str]:
             f"A query took {result.duration_s:.3g} s, and at most {result.longest_s:.3g} s."
         )
     if result.upkeep:
-        work = "Installing and auditing the relay" if plan.routes else "Lining up sleeping nodes"
+        work = upkeep_in_words(plan.routes is not None)
         lines.append(f"{work} cost {result.upkeep * result.runs:.4g} more in all.")
     if result.lifetime_days is not None:
         days = f"{result.lifetime_days:,.1f} days"

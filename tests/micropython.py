@@ -5,17 +5,24 @@ import select
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
-from runtime.caller import Patience
+from runtime.caller import Caller, Patience
 from runtime.driver import Driver
-from runtime.links.address import PortAddress
+from runtime.links.address import PortAddress, parse_link
+from runtime.links.connection import connect
 from runtime.node import frames, wire
 from runtime.spec import Node
 from runtime.station import Station
 from sensorplan.firmware.files import node_files, write_files
-from tests.brokers import PATIENCE_S
+from tests.brokers import PATIENCE_S, wait_for
 from tests.emulated import KEYS, NOON, draws_for
+from tests.networks import FOUR_NODES
 from tests.programs import program
+
+EAGER = Patience(reply_s=0.2, attempts=1)
+COUNTER = "n = 0\n\ndef read():\n    global n\n    n += 1\n    return n\n"
+CLIENT = Path(__file__).with_name("small_client.py").read_text() + "\nmqtt_client = Client\n"
 
 
 def _script_queries(plan, count):
@@ -39,17 +46,21 @@ def _scripted_sensor(path, readings):
 
 
 @contextmanager
-def board(folder, files, hooks):
-    """Run a board. Its console is the process's stdin and stdout."""
-    write_files(files, folder)
-    (folder / "hooks.py").write_text(hooks)
-    command = [program("micropython"), "-X", "heapsize=64k", "main.py"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-    with subprocess.Popen(command, cwd=folder, **pipes) as process:
+def running(folder, console=subprocess.PIPE, heap_kb=64):
+    """Run a board's folder. Its console is the process's stdin and stdout."""
+    command = [program("micropython"), "-X", f"heapsize={heap_kb}k", "main.py"]
+    with subprocess.Popen(command, 0, cwd=folder, stdin=console, stdout=console) as process:
         try:
             yield process
         finally:
             process.kill()
+
+
+def board(folder, files, hooks):
+    write_files(files, folder)
+    (folder / "hooks.py").write_text(hooks)
+    # The Unix port takes TLS's buffers from the heap.
+    return running(folder, heap_kb=192 if "ca.der" in files else 64)
 
 
 class Consoles:
@@ -100,3 +111,19 @@ def on_boards_and_by_read(folder, plan, count):
             boards[name] = stack.enter_context(board(folder / name, files, hooks))
         driver = Driver(Station(plan), KEYS, Radio(boards), patience=Patience(PATIENCE_S))
         return [driver.query(NOON).answer for _ in expected], expected
+
+
+@contextmanager
+def on_broker(folder, url, node=FOUR_NODES[0]):
+    """Run a node whose nth reading is n. Yield it with a function that reads it once."""
+    files = node_files(node, KEYS, parse_link(url))
+    with (
+        board(folder / "board", files, COUNTER + CLIENT) as process,
+        connect(parse_link(url)) as ours,
+    ):
+        caller = Caller(KEYS, ours.link, patience=EAGER)
+        wait_for(
+            lambda: caller.greet(caller.peer(node.id)) and caller.listen(ours.link.now() + 0.1)
+        )
+        caller.patience = Patience(PATIENCE_S)
+        yield process, lambda: caller.read(node, 0)

@@ -143,8 +143,8 @@ def _broker(hooks: "Any", mqtt: "Any", clock: Clock) -> "Any":
             name,
             mqtt["host"],
             port=mqtt["port"],
-            user=mqtt["user"],
-            password=mqtt["password"],
+            user=mqtt["user"] and mqtt["user"].encode(),  # umqtt would count characters as bytes.
+            password=mqtt["password"] and mqtt["password"].encode(),
             keepalive=mqtt["keepalive_s"],
             ssl=_tls(mqtt) if mqtt["tls"] else None,
         )

@@ -22,6 +22,7 @@ def answer_record(plan: Plan, plan_hash: str, outcome: Outcome, trouble: str = "
         "network": plan.name,
         "question": plan.question.in_words(),
         **fields,
+        "relayed": plan.routes is not None,
         "clashes": outcome.clashes,
         "trouble": trouble or None,
         "duration_s": round(outcome.duration_s, 6),

@@ -33,6 +33,7 @@ class Runner:
         stop_wait_s: float = Patience().stop_s,
         contacts: Contacts | None = None,
         reserve: Callable[[Query], None] = lambda _: None,
+        silent: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._plan = plan = station.plan
         self._connection = connection
@@ -45,8 +46,9 @@ class Runner:
         patience = Patience(reply_s=connection.timeout_s, stop_s=stop_wait_s)
         connection.devices.follow(plan.nodes)
         device = partial(connection.devices.visit, stopping=self._must_end)
-        hooks = Hooks(reserve, self._head_for, self._must_end, device)
+        hooks = Hooks(reserve, self._head_for, self._must_end, device, silent)
         self._driver = Driver(station, keys, connection.link, contacts, patience, hooks)
+        self.needs_tending = self._driver.needs_tending
 
     def query(self) -> tuple[Outcome, str]:
         """Run a query, and say what cut it short, if anything did."""
@@ -61,7 +63,7 @@ class Runner:
         return outcome, self._trouble
 
     def tend(self, seconds: float) -> None:
-        """Look after sleeping nodes between queries, for at most this long."""
+        """Look after sleeping nodes or a relay between queries, for at most this long."""
         if self._connection.link.up(0):
             self._trouble = ""
             self._driver.tend(seconds)

@@ -111,10 +111,11 @@ class Service:
         station, now_s = self._ledger.station, time.time()
         schedule = station and station.plan.schedule
         wait_s = min(TICK_S, next_slot(schedule, now_s) - now_s) if schedule else TICK_S
-        if station and self._runner and self._is_tended and self._jobs.empty():
-            started_s, before = time.monotonic(), msgspec.msgpack.encode(station.accounts)
+        if station and self._runner and self._runner.needs_tending and self._jobs.empty():
+            kept = (station.accounts, self._ledger.progress.contacts)
+            started_s, before = time.monotonic(), msgspec.msgpack.encode(kept)
             self._runner.tend(wait_s)
-            if msgspec.msgpack.encode(station.accounts) != before:
+            if msgspec.msgpack.encode(kept) != before:
                 self._ledger.save()
             wait_s -= time.monotonic() - started_s
         return max(0.0, wait_s)
@@ -197,7 +198,6 @@ class Service:
         """Make ready for the ledger's plan: on starting, and after each deploy or rollback."""
         ledger, station = self._ledger, self._ledger.station
         self._runner: Runner | None = None
-        self._is_tended = False
         if station is None:
             log.info("no plan yet: waiting for `sensorplan deploy`")
             return
@@ -210,7 +210,6 @@ class Service:
             ledger.progress.contacts,
             lambda query: ledger.reserve(query.at),
         )
-        self._is_tended = bool(station.plan.routes) or any(n.listen for n in station.plan.nodes)
         if self._discovery:
             self._discovery.announce(station.plan)
         if self._sound:

@@ -8,10 +8,12 @@ from typing import Any
 
 import msgspec
 
+from runtime.contacts import Contact
 from runtime.plan import Plan
 from runtime.planfile import parse
+from runtime.relay.routes import Routes
 from runtime.service.journal import JournalReader
-from runtime.service.ledger import Books, Health, load_books
+from runtime.service.ledger import Books, Health, Progress, load_books
 from runtime.service.orders import Reading, ReadLog
 from runtime.service.records import numbered
 from runtime.service.schedule import next_slot, queries_per_day
@@ -78,10 +80,25 @@ def read_status(journal: JournalReader, now_s: float) -> Status:
         status.balance = books.accounts.balance
     status.last_answer = next(iter(msgspec.json.decode(_page(journal, ReadLog(last=1)))), None)
     daily = _daily_forecast(plan)
+    nodes, roster = list(plan.nodes), {node.id for node in plan.nodes}
+    if plan.routes:
+        _note_radios(plan.routes, journal, books)
+        nodes += [Node(radio) for radio in plan.routes.radios if radio not in roster]
     status.nodes = tuple(
-        _node(plan, node, daily.get(index), books, now_s) for index, node in enumerate(plan.nodes)
+        _node(plan, node, daily.get(index), books, now_s) for index, node in enumerate(nodes)
     )
     return status
+
+
+def _note_radios(routes: Routes, journal: JournalReader, books: Books) -> None:
+    """A relayed query visits nodes unseen, so their health is what the last audit found."""
+    contacts = (journal.load("progress", Progress) or Progress()).contacts.nodes
+    for radio in routes.radios:
+        contact, health = contacts.get(radio, Contact()), books.health.setdefault(radio, Health())
+        if contact.misses:
+            health.state = "silent"
+        else:
+            health.state = "not called yet" if contact.boot is None else "ok"
 
 
 def _page(journal: JournalReader, wanted: ReadLog) -> bytes:

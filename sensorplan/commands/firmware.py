@@ -44,11 +44,12 @@ def firmware(
         address = parse_link(link)
         loaded = load_network(network, for_planning=False)
         relay = loaded.travel.relay
-        nodes = {radio: Node(radio) for hop in loaded.links if relay for radio in hop[:2]}
-        nodes |= {each.id: each for each in loaded.nodes}
+        forwarders = {radio: Node(radio) for hop in loaded.links if relay for radio in hop[:2]}
+        nodes = forwarders | {each.id: each for each in loaded.nodes}
         if node not in nodes:
-            hint = "".join(
-                f"; did you mean {near!r}?" for near in get_close_matches(node, nodes, 1)
+            near = get_close_matches(node, nodes, 1)
+            hint = (
+                f"; did you mean {near[0]!r}?" if near else f"; its first is {next(iter(nodes))!r}"
             )
             raise InputError(f"{network} has no node {node!r}{hint}")
         if nodes[node].device:

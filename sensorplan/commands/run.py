@@ -38,17 +38,20 @@ def run(
     stop_wait_s = seconds("--stop-wait", stop_wait)
     plan = load_plan(plan_file)
     keys = Keys.generate() if all(node.device for node in plan.nodes) else load_keys(key_file)
+
+    def silent(node_id: str) -> None:
+        warn(f"no answer from {node_id}; is it on, in range, and keyed by {key_file}?")
+
     with stop_signal() as stop, connect(*addresses) as connection:
         if not connection.wait_until_up(stop, 3.0):
             warn(f"waiting for an answer on {addresses[0]}")
             if not connection.wait_until_up(stop):
                 raise OperationError(connection.link.trouble)
-        outcome, trouble = Runner(Station(plan), keys, connection, stop, stop_wait_s).query()
+        runner = Runner(Station(plan), keys, connection, stop, stop_wait_s, silent=silent)
+        outcome, trouble = runner.query()
     record = answer_record(plan, digest(plan), outcome, trouble)
     (say_json if as_json else say_answer)(record)
     if outcome.answer.status == "no_data":
         if not trouble and not any(visit.replied for visit in outcome.answer.visits):
-            warn(
-                f"error: no node answered on {addresses[0]}; are they on, and keyed by {key_file}?"
-            )
+            warn(f"error: no node answered on {addresses[0]}")
         raise typer.Exit(1)

@@ -44,6 +44,11 @@ def node_files(
     node: Node, keys: Keys, link: BrokerAddress | PortAddress, relay: bool = False
 ) -> dict[str, File]:
     mqtt = link if isinstance(link, BrokerAddress) else None
+    if relay and mqtt:
+        raise InputError(
+            "a relaying node talks to its neighbours by radio, which a broker cannot stand in for;"
+            " use --link serial:PORT, and write send and receive in hooks.py"
+        )
     settings = {
         "version": SETTINGS_VERSION,
         "id": node.id,

@@ -87,3 +87,11 @@ def test_each_budget_counts_its_own_overruns():
     sensing, travel = np.array([3.0, 1.0, 1.0]), np.array([0.0, 3.0, 0.0])
     budgets = [Budget(sensing=2.0), Budget(travel=3.0), Budget(total=2.5), Budget(average=2.5)]
     assert [count_overruns(budget, 1.0, sensing, travel) for budget in budgets] == [1, 0, 2, 1]
+
+
+def test_lifetime_follows_the_schedule_when_a_log_has_fewer_rows_than_it():
+    nodes = four_nodes(battery=1e6, idle=10.0, max_readings=1)
+    plan = hand_plan(nodes=nodes, schedule=Schedule(900.0))
+    hourly = islice(query_times(plan), 0, 400, 4)
+    by_hand = 1e6 / (10 + 96 * 1.5)
+    assert simulate(plan, draws_for(plan), hourly).lifetime_days == pytest.approx(by_hand)

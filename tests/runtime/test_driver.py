@@ -121,6 +121,14 @@ def test_a_silent_node_gets_fewer_attempts_until_it_returns():
     assert driver.query(NOON).answer.status == "ok"
 
 
+def test_silence_from_node_after_node_shortens_the_wait_and_is_told_at_once():
+    told = []
+    hooks = Hooks(silent=lambda name: told.append((name, len(link.sent))))
+    driver, link = rig(hand_plan(budget=ROOMY), driver_options={"hooks": hooks}, loss=1.0)
+    driver.query(NOON)
+    assert told == [("a", 8), ("b", 16), ("c", 20)]
+
+
 def test_an_outage_never_looks_like_an_answer():
     answer = rig(loss=1.0)[0].query(NOON).answer
     assert (answer.status, answer.chosen) == ("no_data", ())

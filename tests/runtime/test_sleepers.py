@@ -1,16 +1,21 @@
+from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
 
 import pytest
+from msgspec import structs
 
+import sensorplan
 from firmware_sim.bench import Bench
 from firmware_sim.emulation import Emulation
 from firmware_sim.profiles import RADIOS
 from firmware_sim.simulation import query_times, simulate
+from planner.lifetime import forecast_lifetimes
+from planner.network import Network
 from runtime.driver import Driver
 from runtime.plan import Forecast
 from runtime.priors import Normal
-from runtime.spec import Budget, Listen, Node, Question, Schedule
+from runtime.spec import Budget, Listen, Node, Question, Schedule, Travel
 from runtime.stated.rules import BandRule, StatedRules, Stop
 from runtime.station import Station
 from runtime.windows import duration_notes, forecast_duration
@@ -44,7 +49,7 @@ def after(link):
     return NOON + timedelta(seconds=link.now())
 
 
-def test_a_request_waits_for_the_window_and_costs_what_it_would_awake():
+def test_scenario_14_a_request_waits_for_the_window_and_costs_what_it_would_awake():
     driver, link = rig(SLEEPY)
     driver.query(NOON)
     link.wait_until(3600 + 100)
@@ -53,7 +58,7 @@ def test_a_request_waits_for_the_window_and_costs_what_it_would_awake():
     assert 500 < outcome.duration_s < 500 + forecast_duration(SLEEPY).pass_s
 
 
-def test_only_a_missed_window_means_lost():
+def test_scenario_14_only_a_missed_window_means_lost():
     driver, link = rig(SLEEPY)
     driver.query(NOON)
     link.fleet.boards["b"].dead = True
@@ -82,6 +87,15 @@ def test_twenty_drifting_sleepers_finish_each_query_within_a_minute(drift_ppm):
     assert result.longest_s < 60
     assert result.overruns == 0
     assert result.degraded + result.no_data <= (0 if drift_ppm == 50 else 2)
+
+
+def test_the_forecast_lifetime_is_within_a_tenth_of_the_metered_one():
+    nodes = tuple(structs.replace(node, battery=5000.0, idle=5.0) for node in twenty().nodes)
+    network = Network("sleepy", nodes, Budget(sensing=20.0), travel=Travel("star"))
+    network = replace(network, schedule=Schedule(3600.0))
+    plan = sensorplan.plan(network)
+    metered = run(plan, 24 * 30, drift_ppm=50, delay_s=0.01).lifetime_days
+    assert forecast_lifetimes(network, plan).plan.days == pytest.approx(metered, rel=0.1)
 
 
 def test_lost_frames_rarely_cost_a_window():

@@ -11,6 +11,7 @@ from runtime.links.address import PASSWORD_VARIABLE, parse_link
 from runtime.links.broker import Broker
 from runtime.links.mqtt import MOST_WAITING, MqttLink
 from tests.brokers import Listener, Mosquitto, free_port, wait_for
+from tests.micropython import on_broker
 from tests.programs import program
 
 SHIPPED = Path(__file__).parents[3] / "deploy"
@@ -220,3 +221,12 @@ def test_a_client_certificate_stands_for_the_password(tmp_path, pki):
             connect(url)
         with pytest.raises(InputError, match="matching pair"):
             connect(f"{url}&cert={pki}/station.crt&key={pki}/broker.key")
+
+
+def test_a_board_speaks_tls_with_a_client_certificate(tmp_path, pki):
+    files = f"cafile {pki}/ca.crt\ncertfile {pki}/broker.crt\nkeyfile {pki}/broker.key"
+    with Mosquitto(tmp_path, f"allow_anonymous true\nrequire_certificate true\n{files}") as broker:
+        url = f"mqtts://127.0.0.1:{broker.port}?ca={pki}/ca.crt"
+        url += f"&cert={pki}/station.crt&key={pki}/station.key"
+        with on_broker(tmp_path, url) as (_, read):
+            assert read() == 1

@@ -3,7 +3,6 @@
 import os
 import socket
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,22 +10,18 @@ from msgspec import structs
 
 from runtime.caller import Caller, Patience
 from runtime.links.address import PortAddress, parse_link
-from runtime.links.connection import connect
 from runtime.node import frames, wire
 from runtime.node.start import next_boot
 from runtime.spec import Listen
 from sensorplan.firmware.files import bridge_files, node_files
 from tests.brokers import PATIENCE_S, Listener, Mosquitto, wait_for
 from tests.emulated import KEYS, TABLED
-from tests.micropython import Consoles, board, on_boards_and_by_read
+from tests.micropython import CLIENT, COUNTER, Consoles, board, on_boards_and_by_read, on_broker
 from tests.networks import FOUR_NODES, hand_plan
 
 A = FOUR_NODES[0]
 SERIAL = PortAddress("console")
 PATIENT = Patience(reply_s=PATIENCE_S)
-EAGER = Patience(reply_s=0.2, attempts=1)
-COUNTER = "n = 0\n\ndef read():\n    global n\n    n += 1\n    return n\n"
-CLIENT = Path(__file__).with_name("small_client.py").read_text() + "\nmqtt_client = Client\n"
 
 
 @pytest.mark.parametrize("plan", [hand_plan(), TABLED], ids=["bands", "states"])
@@ -72,22 +67,6 @@ def test_boot_ids_never_repeat_and_survive_a_cut_write(tmp_path):
     Path(path).write_bytes(b"\x01")
     assert 0 <= next_boot(path) <= frames.MAX_BOOT
     assert len({next_boot(str(tmp_path / "missing" / "boot.id")) for _ in range(5)}) > 1
-
-
-@contextmanager
-def on_broker(folder, url, node=A):
-    """Run a node whose nth reading is n. Yield it with a function that reads it once."""
-    files = node_files(node, KEYS, parse_link(url))
-    with (
-        board(folder / "board", files, COUNTER + CLIENT) as process,
-        connect(parse_link(url)) as ours,
-    ):
-        caller = Caller(KEYS, ours.link, patience=EAGER)
-        wait_for(
-            lambda: caller.greet(caller.peer(node.id)) and caller.listen(ours.link.now() + 0.1)
-        )
-        caller.patience = PATIENT
-        yield process, lambda: caller.read(node, 0)
 
 
 def test_a_node_that_idles_for_three_keep_alives_still_answers(tmp_path):

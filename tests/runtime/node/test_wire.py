@@ -15,7 +15,7 @@ def test_frames_come_back_however_the_stream_is_cut(frames, size):
     assert decoder.discarded == 0
 
 
-def test_no_encoded_frame_holds_a_byte_that_a_console_acts_on():
+def test_scenario_11_no_encoded_frame_holds_a_byte_that_a_console_acts_on():
     """Every pair of bytes, so every value also turns up in the checksum."""
     stream = b"".join(encode(pair.to_bytes(2, "big")) for pair in range(65536))
     assert set(stream) == set(range(256)) - set(b"\x03\x04\n\r\x11\x13")

@@ -7,6 +7,7 @@ import pytest
 from msgspec import structs
 
 from firmware_sim.emulation import Emulation
+from firmware_sim.mesh import MeshFleet
 from firmware_sim.signals import Replay
 from runtime.devices.presets import make_device
 from runtime.errors import InputError, OperationError
@@ -18,7 +19,9 @@ from runtime.service.records import warnings_in
 from runtime.service.remote import reach
 from runtime.spec import Budget, Listen, Question, Travel
 from tests.brokers import PATIENCE_S, Listener, wait_for
+from tests.emulated import draws_for
 from tests.networks import FOUR_NODES, hand_plan
+from tests.relays import layout, mesh_network, mesh_plan
 from tests.stations import KEYS, UNHURRIED, four_fleet, nodes_on, sensing, station_on
 
 AMPLE = Budget(sensing=100.0, travel=100.0)
@@ -331,3 +334,18 @@ def test_a_failure_in_mid_query_is_written_off_and_the_station_goes_on(tmp_path,
         [entry] = wait_for(lambda: user.order(ReadLog()))
         assert (entry["status"], entry["spent"]["presumed"]) == ("no_data", 16)
         assert user.order(Ask())["status"] == "ok"
+
+
+def test_a_deployed_relay_is_installed_and_status_names_a_dead_forwarder(broker, tmp_path):
+    network = mesh_network(budget=Budget(sensing=16.0))
+    plan = mesh_plan(network)
+    fleet = MeshFleet(layout(network), plan.nodes, KEYS, draws_for(plan), Emulation(dead=("f",)))
+    with (
+        nodes_on(broker.url, fleet),
+        station_on(broker.url + "?timeout=0.3", tmp_path / "state") as operator,
+    ):
+        operator.order(Deploy(to_bytes(plan)))
+        wait_for(lambda: operator.order(Ask())["status"] == "ok")
+        assert operator.answers[-1]["relayed"]
+        states = {node["id"]: node["state"] for node in operator.order(ReadStatus())["nodes"]}
+    assert states == {"a": "ok", "b": "ok", "c": "ok", "d": "not in the plan", "f": "silent"}
