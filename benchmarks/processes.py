@@ -19,24 +19,29 @@ class Usage(NamedTuple):
     output: str
 
 
+class Child(subprocess.Popen[str]):
+    """A command that runs in `folder`, with at most `cap` bytes of address space."""
+
+    def __init__(self, command: list[str], folder: Path, cap: int = resource.RLIM_INFINITY) -> None:
+        self._start = time.perf_counter()
+        super().__init__(
+            command,
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)),
+        )
+
+    def finish(self) -> Usage:
+        assert self.stdout is not None
+        with self.stdout:
+            output = self.stdout.read()
+        _, status, used = os.wait4(self.pid, 0)
+        self.returncode = os.waitstatus_to_exitcode(status)
+        wall_s, cpu_s = time.perf_counter() - self._start, used.ru_utime + used.ru_stime
+        return Usage(wall_s, cpu_s, used.ru_maxrss / 1024, self.returncode, output)
+
+
 def measure(command: list[str], folder: Path, cap: int = resource.RLIM_INFINITY) -> Usage:
-    """Run a command in `folder`, with at most `cap` bytes of address space."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)),
-    ) as child:
-        assert child.stdout is not None
-        output = child.stdout.read()
-        _, status, used = os.wait4(child.pid, 0)
-    return Usage(
-        time.perf_counter() - start,
-        used.ru_utime + used.ru_stime,
-        used.ru_maxrss / 1024,
-        os.waitstatus_to_exitcode(status),
-        output,
-    )
+    return Child(command, folder, cap).finish()

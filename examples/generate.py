@@ -65,13 +65,13 @@ def mesh(random):
     return {"examples/mesh/nodes.csv": _lines(nodes), "examples/mesh/links.csv": _lines(links)}
 
 
-def orchard(random):
-    """Three weeks of hourly temperatures. Cold air pools in hollows, most on still nights."""
-    trees = [(random.random(), random.random(), random.random() ** 2) for _ in range(20)]
+def orchard(random, size=20, days=21):
+    """Hourly temperatures. Cold air pools in hollows, most on still nights."""
+    trees = [(random.random(), random.random(), random.random() ** 2) for _ in range(size)]
     rows = ["time," + ",".join(f"t{tree + 1:02}" for tree in range(len(trees)))]
     weather = stillness = east = north = 0.0
     own = [0.0] * len(trees)
-    for hour in range(21 * 24):
+    for hour in range(days * 24):
         weather, stillness, east, north = (
             0.97 * value + random.gauss(0, sd)
             for value, sd in ((weather, 0.5), (stillness, 0.15), (east, 0.35), (north, 0.35))
