@@ -72,7 +72,9 @@ def collect_ideal(problem: Problem) -> float | None:
     energy = min((x for x in (budget.sensing, budget.total) if x is not None), default=math.inf)
     nodes = np.flatnonzero(problem.depths)
     priors = [prior_of(problem.arms[node]) for node in nodes]
-    if not priors or any(isinstance(prior, States) for prior in priors):
+    if not priors:
+        return 0.0
+    if any(isinstance(prior, States) for prior in priors):
         return None
     cheapest = np.array([min(problem.arms[node].cost) for node in nodes])
     highest = np.array([extent(prior, 6.0)[1] for prior in priors])

@@ -134,7 +134,8 @@ def _sample(gain: Floats, mass: Floats) -> Ints:
         return reached
     stake = np.cumsum(np.sqrt(gain) * (mass + 1e-12) ** 0.75)
     marks = (np.arange(SAMPLED_CELLS) + 0.5) / SAMPLED_CELLS * stake[-1]
-    return np.unique(np.searchsorted(stake, marks)) if stake[-1] else reached
+    spread: Ints = np.unique(np.searchsorted(stake, marks))
+    return spread if stake[-1] else reached
 
 
 def _columns(mass: Floats) -> Ints:

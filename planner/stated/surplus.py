@@ -176,4 +176,6 @@ def _beta_ramps(weight: float) -> Floats:
 
 def _blend(places: Floats, size: int) -> Floats:
     """Return `[place, point]`: the weights that interpolate between whole points."""
-    return np.maximum(0.0, 1 - np.abs(np.clip(places, 0, size - 1)[:, None] - np.arange(size)))
+    gaps = np.clip(places, 0, size - 1)[:, None] - np.arange(size)
+    weights: Floats = np.maximum(0.0, 1 - np.abs(gaps))
+    return weights

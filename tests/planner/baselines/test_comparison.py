@@ -39,7 +39,7 @@ def test_polling_two_equal_nodes_matches_the_closed_form(find):
 
 
 def test_plans_and_baselines_see_the_same_draws():
-    """With one reading in all, of the one uncertain node, each method must give the same answers."""
+    """With one reading in all, of the one uncertain node, every method gives the same answers."""
     nodes = (Node("sure", Normal(0.0, 0.0, 1.0)), Node("unsure", Normal(0.0, 1.0, 1.0)))
     found = scores(Network("test", nodes, Budget(sensing=1)), runs=200)
     assert found["best"].regret > 0

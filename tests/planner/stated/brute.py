@@ -6,6 +6,7 @@ from functools import cache
 from itertools import pairwise, permutations
 
 from planner.network import Network
+from runtime.accounts import Accounts
 from runtime.priors import Beta, Dirichlet, Discrete, Outcome, State, States
 from runtime.spec import Budget, Node, Question, Travel
 from runtime.station import Station
@@ -147,7 +148,7 @@ def paths(plan):
     nodes, station, pending = {node.id: node for node in plan.nodes}, Station(plan), [(1.0, [])]
     while pending:
         chance, script = pending.pop()
-        ahead = iter(script)
+        ahead, station.accounts = iter(script), Accounts()
 
         def read(name, ahead=ahead):
             for _, reading in ahead:
