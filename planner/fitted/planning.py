@@ -11,7 +11,7 @@ from planner.fitted.fitting import fit_model
 from planner.fitted.logbook import LEAST_ROWS, Logbook, logbook
 from planner.fitted.pricing import set_prices, stretched, with_rules
 from planner.fitted.replay import Run, World, drawn_world, recorded_world, replay, scores
-from planner.lifetime import allowances, lifetime_notes
+from planner.lifetime import allowances
 from planner.network import Network
 from planner.progress import report
 from planner.travel import travel_costs
@@ -69,7 +69,7 @@ def plan_fitted(network: Network, seed: int) -> Plan:
     tour = list(best.plan.tour) if costs.is_route else final_drafter.tours()[0]
     plan = replace(final_drafter.draft(final, tour), rules=replace(rules, model=final))
     plan = replace(plan, forecast=_forecast(plan, best))
-    notes = (*costs.notes, *_notes(rules, book, world), *lifetime_notes(network, plan))
+    notes = (*costs.notes, *_notes(rules, book, world))
     return replace(plan, forecast=replace(plan.forecast, notes=notes))
 
 
