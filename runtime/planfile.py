@@ -33,8 +33,8 @@ Document = TypeVar("Document", bound=Record)
 class _Envelope(msgspec.Struct):
     format: str
     version: int
-    sha256: str
-    plan: Any
+    sha256: str = ""
+    plan: Any = None
 
 
 def digest(document: Any) -> str:
