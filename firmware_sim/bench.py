@@ -112,7 +112,7 @@ class Bench:
             travel = price * (mesh.packets - packets)
             budgeted = price * (mesh.expected - expected) if self.plan.routes else budgeted
         chosen = [self._index[name] for name in outcome.answer.chosen]
-        regret = regret_of(self.plan.question, fleet.truths, chosen)
+        regret = regret_of(self.plan.question, fleet.scene.truths, chosen)
         return Run(outcome, regret, sensing, travel, budgeted)
 
     def _settle(self) -> None:
@@ -126,15 +126,18 @@ class Bench:
     def _metered(self) -> tuple[float, float]:
         """Return what the meters have gained, on readings and on calls or the collector's way."""
         sensing = travel = 0.0
-        here, is_route = START, self.plan.travel.is_route
-        for name in self.plan.order if self.plan.routes else self.fleet.trail:
-            meter, index = self.fleet.meters[name], self._index[name]
+        here, is_route, fleet = START, self.plan.travel.is_route, self.fleet
+        for board in (
+            map(fleet.boards.__getitem__, self.plan.order) if self.plan.routes else fleet.trail
+        ):
+            meter, name = board.meter, board.node.id
+            index = self._index[name]
             sensed, calls = self._readouts.get(name, (0.0, 0))
             self._readouts[name] = meter.sensing, meter.calls
             sensing += meter.sensing - sensed
             if is_route:
                 travel += self._legs.reach(here, index)
             else:
-                travel += (meter.calls - calls) * self.plan.nodes[index].wake
+                travel += (meter.calls - calls) * board.node.wake
             here = index
         return sensing, travel + self._legs.home(here)

@@ -9,7 +9,9 @@ from random import Random
 from firmware_sim.emulation import Emulation
 from firmware_sim.meter import Meter
 from firmware_sim.profiles import RADIOS, SENSORS
+from firmware_sim.signals import Scene
 from runtime.node import frames
+from runtime.node.lookup import cost_of
 from runtime.node.program import LINGER_MS, Program
 from runtime.node.relay import Relay
 from runtime.priors import States
@@ -23,7 +25,7 @@ _UP_AT_START_S = 1.0
 
 
 class Board:
-    """`sense(first)` gives a reading, and is told whether it is a visit's first.
+    """Its sensor is number `index` of the `scene`.
 
     Without a radio profile the battery pays `wake` and `idle`; with one, for the radio's real time.
     On a mesh it pays for each packet that it sends instead of `wake`.
@@ -33,7 +35,8 @@ class Board:
         self,
         node: Node,
         key: bytes,
-        sense: Callable[[bool], float | None],
+        scene: Scene,
+        index: int,
         emulation: Emulation,
         rng: Random,
         now_s: float,
@@ -46,18 +49,20 @@ class Board:
         self._is_flat = False
         self._send: Callable[[bytes], None] | None = None
         self._key = key
-        self._sense = sense
+        self._scene, self._index = scene, index
         self._rng = rng
         self._fault_chance = emulation.sensor_faults
         self._junk = [x for x in JUNK if node.valid and not node.valid[0] <= x <= node.valid[1]]
         self._radio = RADIOS[emulation.radio] if emulation.radio else None
         self._joules = SENSORS[emulation.sensor] if emulation.sensor else None
+        self._states = node.prior if isinstance(node.prior, States) else None
         self._rate = 1 + rng.uniform(-1e-6, 1e-6) * emulation.drift_ppm
         self.now_s = now_s
         self._taken: list[float] = []
         self._refused_s = self._heard_s = -math.inf
         self._last_call = b""
         self._visited = False
+        self._sleeps = node.listen is not None
         self._start(rng.getrandbits(24), now_s - _UP_AT_START_S)
 
     def reboot(self, now_s: float) -> None:
@@ -76,7 +81,7 @@ class Board:
             and frame != self._last_call
         )
         self._refused_s, self._last_call = -math.inf, frame
-        if not corrects and self.node.listen is None:
+        if not corrects and not self._sleeps:
             self.meter.calls += 1
             self._wake()
 
@@ -99,12 +104,13 @@ class Board:
 
     def hear(self, frame: bytes, now_s: float) -> bytes | None:
         """Run the program on a frame. It is deaf while it reads, and replies at its own `now_s`."""
-        if now_s < self._busy_until_s or not self.is_alive(now_s):
+        self.advance(now_s)
+        if now_s < self._busy_until_s or self.dead or self._is_flat:
             return None
-        if self.node.listen and self.program.rest_ms():
+        if self._sleeps and self.program.rest_ms():
             return None
         reply = self.program.handle(frame)
-        if reply and self.node.listen:
+        if self._sleeps and reply:
             self._count_wake(frame[0], now_s)
         if self._taken:
             self._busy_until_s = self.now_s
@@ -129,7 +135,7 @@ class Board:
         span_s = now_s - self.now_s
         if span_s <= 0:
             return
-        listening_s = self._listening_s(now_s) if self.node.listen else span_s
+        listening_s = self._listening_s(now_s) if self._sleeps else span_s
         self.now_s = now_s
         meter, radio = self.meter, self._radio
         meter.listening_s += listening_s
@@ -153,7 +159,10 @@ class Board:
         return int((self.now_s - self._booted_s) * self._rate * 1000)
 
     def _read(self) -> float | None:
-        value = self._sense(not self._taken)
+        scene = self._scene
+        if scene.follows and not self._taken:
+            scene.follow(self._index, self.program)
+        value = scene.read(self._index)
         if value is None:
             return None
         if self._fault_chance and self._rng.random() < self._fault_chance:
@@ -166,8 +175,8 @@ class Board:
         return value
 
     def _pay_for_readings(self) -> None:
-        count, prior = len(self._taken), self.node.prior
-        cost = self._walk_cost(prior) if isinstance(prior, States) else self.node.cost_of(count)
+        count, states = len(self._taken), self._states
+        cost = self._walk_cost(states) if states else cost_of(self.node.cost, count)
         self._taken.clear()
         self.meter.readings += count
         self.meter.sensing += cost
@@ -215,9 +224,11 @@ class Board:
     def _draw(self, energy: float, gained: float = 0.0, span_s: float = 0.0) -> None:
         meter, battery = self.meter, self.node.battery
         meter.used += energy
+        if battery is None:
+            return
         meter.drawn = max(0.0, meter.drawn + energy - gained)
-        self._is_flat = battery is not None and meter.drawn > battery * (1 + 1e-9)
-        if battery is not None and self._is_flat:
+        self._is_flat = meter.drawn > battery * (1 + 1e-9)
+        if self._is_flat:
             if meter.flat_s is None:
                 share = (meter.drawn - battery) / (energy - gained) if span_s else 0.0
                 meter.flat_s = self.now_s - share * span_s

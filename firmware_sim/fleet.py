@@ -1,21 +1,22 @@
 """Emulated nodes and the air between them and the station. The caller supplies the time."""
 
-import heapq
 import math
 from collections.abc import Sequence
 from functools import partial
+from heapq import heappop, heappush
 from random import Random
-from typing import NamedTuple
+
+import msgspec
 
 from firmware_sim.board import Board
 from firmware_sim.emulation import Emulation
-from firmware_sim.signals import Signals
+from firmware_sim.signals import Scene, Signals
 from runtime.keys import Keys
 from runtime.node import frames
 from runtime.spec import Node
 
 
-class Delivery(NamedTuple):
+class Delivery(msgspec.Struct):
     """A frame from `node` that reaches the station at `at_s`."""
 
     at_s: float
@@ -26,8 +27,7 @@ class Delivery(NamedTuple):
 class Fleet:
     """Faults are drawn from `seed`. The nodes boot just before `now_s`, or before the first frame.
 
-    The world moves to its next run whenever a new query shows in the frames, until `begin` takes
-    that over. `trail` lists the nodes called in this run, in order.
+    `trail` lists the nodes called since `begin`, in order.
     """
 
     def __init__(
@@ -40,27 +40,18 @@ class Fleet:
         now_s: float | None = None,
     ) -> None:
         self.emulation = emulation = emulation or Emulation()
-        self.trail: list[str] = []
+        self.trail: list[Board] = []
+        self.scene = Scene(signals)
         self._rng = Random(seed)
         self._keys = keys
-        self._signals = signals
-        self._run = -1
-        self._follows = True
-        self._query = -1
-        self._counters: dict[int, int] = {}
         self._started = now_s is not None
         self._events: list[tuple[float, int, bool, Board, bytes]] = []
         self._posted = 0
         self._is_faulty = any((emulation.loss, emulation.duplicates, emulation.corruption))
-        self._ids = [node.id for node in nodes]
+        self._is_plain = not (self._is_faulty or emulation.jitter_s or emulation.radio)
         self.boards = {
             node.id: Board(
-                node,
-                keys.node(node.id),
-                partial(self._sense, i),
-                emulation,
-                self._rng,
-                now_s or 0.0,
+                node, keys.node(node.id), self.scene, i, emulation, self._rng, now_s or 0.0
             )
             for i, node in enumerate(nodes)
         }
@@ -77,8 +68,8 @@ class Fleet:
 
     def begin(self, run: int) -> None:
         """Move the world to a numbered run."""
-        self._follows = False
-        self._move_to(run)
+        self.scene.begin(run)
+        self.trail = []
 
     def post(self, frame: bytes, now_s: float, node_id: str | None = None) -> None:
         """Send a frame from the station. Without `node_id`, it goes to the node that it is for."""
@@ -86,22 +77,22 @@ class Fleet:
         board = self._addressee(frame) if node_id is None else self.boards.get(node_id)
         if board is None or not frame:
             return
-        if not self.trail or self.trail[-1] != board.node.id:
-            self.trail.append(board.node.id)
+        if not self.scene.follows and (not self.trail or self.trail[-1] is not board):
+            self.trail.append(board)
         board.called(frame, now_s)
-        self._carry(board, frame, now_s, to_node=True)
+        self._carry(board, frame, now_s, True)
 
     def collect(self, until_s: float) -> Delivery | None:
         """Run on until a frame reaches the station, or return None if none does by `until_s`."""
         events, until_s = self._events, until_s - self._origin_s
         while events and events[0][0] <= until_s:
-            at_s, _, to_node, board, frame = heapq.heappop(events)
+            at_s, _, to_node, board, frame = heappop(events)
             if not to_node:
                 if frame[0] == frames.STATUS:
                     board.refused(at_s)
                 return Delivery(at_s + self._origin_s, board.node.id, frame)
             if reply := self._deliver(board, frame, at_s):
-                self._carry(board, reply, board.now_s, to_node=False)
+                self._carry(board, reply, board.now_s, False)
         return None
 
     def hear(self, frame: bytes, now_s: float, node_id: str | None = None) -> list[Delivery]:
@@ -137,6 +128,9 @@ class Fleet:
         return None
 
     def _carry(self, board: Board, frame: bytes, at_s: float, to_node: bool) -> None:
+        if self._is_plain:
+            self._enqueue(at_s + self.emulation.delay_s, to_node, board, frame)
+            return
         if self.emulation.radio:
             (board.receive if to_node else board.transmit)(len(frame))
         self._schedule(board, frame, at_s, to_node)
@@ -149,7 +143,7 @@ class Fleet:
 
     def _enqueue(self, at_s: float, to_node: bool, board: Board, frame: bytes) -> None:
         self._posted += 1
-        heapq.heappush(self._events, (at_s, self._posted, to_node, board, frame))
+        heappush(self._events, (at_s, self._posted, to_node, board, frame))
 
     def _copies(self, frame: bytes) -> list[bytes]:
         emulation, rng, copies = self.emulation, self._rng, []
@@ -161,17 +155,3 @@ class Fleet:
                 copy[rng.randrange(len(copy))] ^= 1 << rng.randrange(8)
             copies.append(bytes(copy))
         return copies
-
-    def _sense(self, index: int, first: bool) -> float | None:
-        if first and self._follows:
-            program = self.boards[self._ids[index]].program
-            # Separate `run`s can pick the same query number, but never consecutive counters.
-            skipped = program.counter > self._counters.get(index, program.counter) + 1
-            if program.query != self._query or skipped:
-                self._move_to(self._run + 1)
-            self._query, self._counters[index] = program.query, program.counter
-        return self._read(index)
-
-    def _move_to(self, run: int) -> None:
-        self._run, self._counters, self.trail = run, {}, []
-        self.truths, self._read = self._signals.run(run)

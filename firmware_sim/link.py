@@ -13,12 +13,13 @@ class EmulatedLink:
 
     def receive(self, timeout_s: float) -> bytes | None:
         # The shortest wait still moves the clock, however far on it is.
-        until_s = self._now_s + max(timeout_s, 1e-6)
+        until_s = self._now_s + (timeout_s if timeout_s > 1e-6 else 1e-6)
         delivery = self.fleet.collect(until_s)
         if delivery is None:
             self._now_s = until_s
             return None
-        self._now_s = max(self._now_s, delivery.at_s)
+        if delivery.at_s > self._now_s:
+            self._now_s = delivery.at_s
         return delivery.frame
 
     def now(self) -> float:

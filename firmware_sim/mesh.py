@@ -24,6 +24,7 @@ from runtime.spec import Node
 
 ACK_BYTES = 5
 _TIMER = b""
+_STOP_BYTE = 7  # Where a relayed frame names the stop that it is bound for.
 
 
 @dataclass(frozen=True)
@@ -80,15 +81,11 @@ class MeshFleet(Fleet):
         super().__init__([*nodes, *forwarders], keys, signals, emulation, seed, now_s)
         self._homes = nx.single_source_dijkstra_path_length(self._graph, layout.station)
         self._paths: dict[str, list[str]] = {}
-        self._passed: set[bytes] = set()
+        self._last_passed: dict[tuple[str, int], bytes] = {}
         for board in self.boards.values():
             board.pays_wake = False
             if layout.relay:
                 board.relay_through(partial(self._relayed, board))
-
-    def _move_to(self, run: int) -> None:
-        super()._move_to(run)
-        self._passed.clear()
 
     def _carry(self, board: Board, frame: bytes, at_s: float, to_node: bool) -> None:
         path = self._path(board.node.id, at_s)
@@ -160,8 +157,8 @@ class MeshFleet(Fleet):
         is_data = frame[0] == frames.PASS
         self.packets += is_data and not near
         for other in near:
-            if is_data and frame not in self._passed:
-                self._passed.add(frame)
+            if is_data and self._last_passed.get(way := (name, frame[_STOP_BYTE])) != frame:
+                self._last_passed[way] = frame
                 self.expected += self._graph[name][other.node.id]["weight"]
             if self._transmit(name, other.node.id, len(frame), at_s, is_data):
                 self._schedule(other, frame, at_s, to_node=True)

@@ -53,16 +53,15 @@ class Call:
     counts the nodes that have newly fallen silent since any last answered.
     """
 
+    until_s = math.inf
+    greets = heard = exposed = False
+    failures = outage = 0
+
     def __init__(self, peer: Peer, patience: Patience, work_s: float = 0.0) -> None:
         self.peer = peer
         self.patience = patience
         self.wait_s = patience.reply_s
         self.work_s = work_s
-        self.until_s = math.inf
-        self.greets = False
-        self.heard = False
-        self.exposed = False
-        self.failures = self.outage = 0
 
     def again(self) -> bool:
         """Say whether to make another attempt, and pay for it."""
@@ -122,11 +121,13 @@ class Caller:
         self, call: Call, rule: Band | Table, digits: int, valid: tuple[float, float] | None
     ) -> Report | None:
         """Have a node run a rule. A report that the rule could not have given counts as none."""
-        reply = self.call(call, *frames.pack_rule(rule, digits, *_outward(valid)))
+        low, high = _outward(valid)
+        kind, body = frames.pack_rule(rule, digits, low, high)
+        reply = self.call(call, kind, body)
         report = reply and frames.unpack_report(reply.body)
         if not report or report.count + report.fault > rule.limit:
             return None
-        if isinstance(rule, Table) and report.state:
+        if report.state and isinstance(rule, Table):
             states = {to for row in rule.rows.values() for _, to in row}
             return report if report.state in states else None
         return report
@@ -150,7 +151,9 @@ class Caller:
                 self._send(peer, request)
                 call.exposed = True
             until_s = self.link.now() + call.wait_s + (0.0 if greeting else call.work_s)
-            reply = self._reply_to(asked, request, min(until_s, call.until_s))
+            reply = self._reply_to(
+                asked, request, until_s if until_s < call.until_s else call.until_s
+            )
             if reply is not None:
                 call.heard = True
                 if reply.kind != frames.STATUS:

@@ -81,6 +81,7 @@ class Driver:
         self._sleepers = Sleepers(station, self._caller)
         self._stakes = _Stakes(station.plan)
         self._relaying = Relaying(station, self._caller, keys) if station.plan.routes else None
+        self._is_route = station.plan.travel.is_route
         self._outage = 0
         self.contacts = self._caller.contacts
         self.needs_tending = bool(self._sleepers.offsets or self._relaying)
@@ -145,9 +146,9 @@ class Driver:
         call = _PaidCall(caller, query, visit, self._stakes)
         call.until_s, call.outage = until_s, self._outage
         status = None
-        if plan.travel.is_route:
+        if self._is_route:
             self._hooks.heading(node.id)
-            call.wait_for_arrival(self._link.now)
+            call.wait_for_arrival()
         elif node.listen:
             misses = call.peer.contact.misses
             status = self._sleepers.rouse(visit.node, until_s)
@@ -190,23 +191,24 @@ class _PaidCall(Call):
     def __init__(self, caller: Caller, query: Query, visit: Visit, stakes: _Stakes) -> None:
         node = self._node = query.plan.nodes[visit.node]
         super().__init__(caller.peer(node.id), caller.patience, node.reading_s * visit.rule.limit)
-        self._query, self._visit, self._stakes = query, visit, stakes
-        self._is_last = visit.node == query.plan.tour[-1]
-        self._arriving: Callable[[], bool] = bool
+        self._query, self._visit, self._stakes, self._link = query, visit, stakes, caller.link
         self.greets = visit.allowance > stakes.allowance and not self._is_last
 
-    def wait_for_arrival(self, now: Callable[[], float]) -> None:
+    @property
+    def _is_last(self) -> bool:
+        return self._visit.node == self._query.plan.tour[-1]
+
+    def wait_for_arrival(self) -> None:
         """Keep calling for as long as a collector may take to reach it and find it awake."""
-        listen, leave_s = self._node.listen, now() + self.patience.stop_s
-        if listen:
-            leave_s += listen.every_s
+        self._leave_s = self._link.now() + self.patience.stop_s
+        if listen := self._node.listen:
+            self._leave_s += listen.every_s
             self.wait_s = min(self.wait_s, 2 * greeting_gap_s(listen))
             self.greets = True
-        self._arriving = lambda: now() < leave_s
 
     def again(self) -> bool:
         if self._query.plan.travel.is_route:
-            return super().again() if self.heard else self._arriving()
+            return super().again() if self.heard else self._link.now() < self._leave_s
         staked = (self.failures + 1) * self._node.wake
         if staked > self._stakes.wakes and not (self.heard or self._is_last):
             return False

@@ -2,7 +2,8 @@
 
 import secrets
 from collections import deque
-from dataclasses import dataclass, field
+
+import msgspec
 
 from runtime.contacts import COUNTERS_PER_QUERY, Contact
 from runtime.node import frames
@@ -23,18 +24,17 @@ _ANSWERS = {
 }
 
 
-@dataclass(slots=True, eq=False)
-class Request:
+class Request(msgspec.Struct, eq=False):
     """`boots` holds the boot ids that answered, of nodes that were up before it was first sent."""
 
     frame: bytes
+    tag: bytes
     sent_s: float
     sends: int = 0
-    boots: set[int] = field(default_factory=set)
+    boots: set[int] = msgspec.field(default_factory=set)
 
 
-@dataclass(slots=True)
-class Reply:
+class Reply(msgspec.Struct):
     peer: "Peer"
     request: Request
     kind: int
@@ -75,21 +75,24 @@ class Peer:
         """Make a request with a new counter. `base` is the first that the query owns."""
         contact = self.contact
         assert contact.boot is not None
-        self._counter = min(max(self._counter + 1, base + contact.offset), frames.MAX_COUNTER)
-        contact.offset = max(contact.offset, self._counter - base - COUNTERS_PER_QUERY + 1)
-        header = frames.pack_header(kind, self.address, contact.boot, self._counter, query)
+        counter = base + contact.offset
+        if not self._counter < counter <= frames.MAX_COUNTER:
+            counter = min(max(self._counter + 1, counter), frames.MAX_COUNTER)
+            contact.offset = max(contact.offset, counter - base - COUNTERS_PER_QUERY + 1)
+        self._counter = counter
+        header = frames.pack_header(kind, self.address, contact.boot, counter, query)
         return self._seal(header + body, now_s)
 
     def match(self, frame: bytes, now_s: float) -> Reply | None:
         """Return the frame as a reply if it is this node's answer to a recent request."""
         for request in self._recent:
-            if self._signer.accepts(frame, request.frame[-TAG_BYTES:]):
+            if self._signer.accepts(frame, request.tag):
                 kind, boot, counter, _ = frames.unpack_header(frame)
                 if kind != frames.STATUS and kind != _ANSWERS.get(request.frame[0]):
                     return None
                 body = frame[HEADER_BYTES:-TAG_BYTES]
                 reply = Reply(self, request, kind, boot, counter, body, now_s)
-                if not reply.rebooted_meanwhile:
+                if kind != frames.STATUS or not reply.rebooted_meanwhile:
                     request.boots.add(boot)
                 return reply
         return None
@@ -106,6 +109,7 @@ class Peer:
         contact.misses = 0
 
     def _seal(self, message: bytes, now_s: float) -> Request:
-        request = Request(self._signer.seal(message), now_s)
+        frame = self._signer.seal(message)
+        request = Request(frame, frame[-TAG_BYTES:], now_s)
         self._recent.appendleft(request)
         return request

@@ -34,20 +34,22 @@ TAG_BYTES = 8
 MAX_BOOT = 0xFFFFFF
 MAX_COUNTER = 0xFFFFFFFF
 
+_SHORTEST = HEADER_BYTES + TAG_BYTES
 _HEADER = ">BHBHIB"  # The boot id's three bytes are a B and an H.
 _COMMON = ">bHff"
 _BAND = ">bHffhIIhBbbbbbbbb"  # The centre's six bytes are an h and an I.
 _REPORT = ">HBHhQqq"  # The total's ten bytes are an h and a Q.
+_from_bytes = int.from_bytes
 
 
 def address_of(node_id: str) -> int:
     """Return a node's address. It only spares other nodes a tag check, so two may share one."""
-    return int.from_bytes(sha256(node_id.encode()).digest()[:2], "big")
+    return _from_bytes(sha256(node_id.encode()).digest()[:2], "big")
 
 
 def address_in(frame: bytes) -> int:
     """Return the address that a frame claims, or -1 if it is too short to be a frame."""
-    return frame[1] << 8 | frame[2] if len(frame) >= HEADER_BYTES + TAG_BYTES else -1
+    return frame[1] << 8 | frame[2] if len(frame) >= _SHORTEST else -1
 
 
 def pack_header(kind: int, address: int, boot: int, counter: int, query: int) -> bytes:
@@ -74,7 +76,7 @@ class Signer:
     def accepts(self, frame: bytes, context: bytes = b"") -> bool:
         tag = self.digest(frame[:-TAG_BYTES] + context)[:TAG_BYTES]
         # Comparing bytes would stop at the first difference, and so leak its place.
-        return not int.from_bytes(tag, "big") ^ int.from_bytes(frame[-TAG_BYTES:], "big")
+        return not _from_bytes(tag, "big") ^ _from_bytes(frame[-TAG_BYTES:], "big")
 
     def digest(self, message: bytes) -> bytes:
         return sha256(self._outer + sha256(self._inner + message).digest()).digest()
@@ -83,10 +85,9 @@ class Signer:
 def pack_rule(rule: "Band | Table", digits: int, low: float, high: float) -> "tuple[int, bytes]":
     """Return a request's kind and body. Readings from `low` to `high` are valid."""
     if isinstance(rule, Band):
-        centre = rule.centre
-        shape = (centre >> 32, centre & 0xFFFFFFFF, rule.unit, rule.head, rule.last)
-        fields = (digits, rule.limit, low, high) + shape + rule.lows + rule.highs
-        return BAND, struct.pack(_BAND, *fields)
+        at = rule.centre
+        fields = (_BAND, digits, rule.limit, low, high, at >> 32, at & 0xFFFFFFFF, rule.unit)
+        return BAND, struct.pack(*fields + (rule.head, rule.last) + rule.lows + rule.highs)
     parts = [struct.pack(_COMMON, digits, rule.limit, low, high)]
     for state in sorted(rule.rows):
         parts.extend([struct.pack(">HqH", state, at, to) for at, to in rule.rows[state]])
@@ -120,7 +121,7 @@ def unpack_rule(kind: int, body: bytes) -> "tuple[Band | Table, int, tuple[float
 def pack_report(report: Report) -> bytes:
     high, low = report.total >> 64, report.total & 0xFFFFFFFFFFFFFFFF
     return struct.pack(
-        _REPORT, report.count, int(report.fault), report.state, high, low, report.low, report.high
+        _REPORT, report.count, report.fault, report.state, high, low, report.low, report.high
     )
 
 
@@ -140,7 +141,7 @@ def pack_uptime(uptime_ms: int) -> bytes:
 
 
 def unpack_uptime(body: bytes) -> "int | None":
-    return int.from_bytes(body, "big") if len(body) == 8 else None
+    return _from_bytes(body, "big") if len(body) == 8 else None
 
 
 def pack_windows(opens_ms: int, every_us: int, for_ms: int) -> bytes:

@@ -57,7 +57,8 @@ class Program:
             return None
         if self._lingers and self._uptime_ms() > self.awake_until_ms + LINGER_MS:
             self._lingers = 0
-        reply = self._reply if frame[-TAG_BYTES:] == self._request else self._answer(frame)
+        tag = frame[-TAG_BYTES:]
+        reply = self._reply if tag == self._request else self._answer(frame, tag)
         if self.windows and self._lingers < MAX_LINGERS:
             self._lingers += 1
             self.awake_until_ms = max(self.awake_until_ms, self._uptime_ms() + LINGER_MS)
@@ -74,13 +75,12 @@ class Program:
             return 0
         return (every_us - phase_us + 999) // 1000
 
-    def _answer(self, frame: bytes) -> "bytes | None":
+    def _answer(self, frame: bytes, tag: bytes) -> "bytes | None":
         kind, boot, counter, query = frames.unpack_header(frame)
-        tag, body = frame[-TAG_BYTES:], frame[HEADER_BYTES:-TAG_BYTES]
         if kind == frames.HELLO or boot != self.boot or counter <= self.counter:
             return self._seal(frames.STATUS, query, frames.pack_uptime(self._uptime_ms()), tag)
         self.counter, self.query = counter, query
-        result = self._act(kind, body)
+        result = self._act(kind, frame[HEADER_BYTES:-TAG_BYTES])
         if result is None:
             return None
         self._lingers = 0
