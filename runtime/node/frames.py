@@ -86,8 +86,8 @@ def pack_rule(rule: "Band | Table", digits: int, low: float, high: float) -> "tu
     """Return a request's kind and body. Readings from `low` to `high` are valid."""
     if isinstance(rule, Band):
         at = rule.centre
-        fields = (_BAND, digits, rule.limit, low, high, at >> 32, at & 0xFFFFFFFF, rule.unit)
-        return BAND, struct.pack(*fields + (rule.head, rule.last) + rule.lows + rule.highs)
+        fields = (digits, rule.limit, low, high, at >> 32, at & 0xFFFFFFFF, rule.unit, rule.head)
+        return BAND, struct.pack(_BAND, *fields + (rule.last,) + rule.lows + rule.highs)
     parts = [struct.pack(_COMMON, digits, rule.limit, low, high)]
     for state in sorted(rule.rows):
         parts.extend([struct.pack(">HqH", state, at, to) for at, to in rule.rows[state]])
