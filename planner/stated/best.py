@@ -10,6 +10,7 @@ from planner.stated.bounds import Relaxation
 from planner.stated.encoding import encode
 from planner.stated.pricing import price_for
 from planner.stated.problem import Problem
+from planner.stated.rivalry import contested
 from planner.stated.touring import choose_tour
 from runtime.plan import Plan
 
@@ -33,8 +34,16 @@ def plan_best(
     average = problem.network.budget.average
     if average is None or (not bench.by_average and plan_at(0.0).forecast.spent <= average):
         return plan_at(0.0)
-    guess = bench.fair_price(tour, price) or 1e-3
-    return plan_at(price_for(lambda p: plan_at(p).forecast.spent, 0.995 * average, guess, 0.025, 5))
+    guess, target = bench.fair_price(tour, price) or 1e-3, 0.995 * average
+    if problem.top > 1:
+        guess = price_for(lambda p: _contested_spending(bench, tour, p), target, guess, 0.02, 5)
+    return plan_at(price_for(lambda p: plan_at(p).forecast.spent, target, guess, 0.025, 5))
+
+
+def _contested_spending(bench: Bench, tour: list[int], price: float) -> float:
+    orders = bench.hard(price)
+    trace = contested(orders, tour, orders.follow(tour))[1]
+    return trace.sensing + trace.travel
 
 
 def _encoded(bench: Bench, tour: list[int], price: float, ideal: float | None) -> Plan:
@@ -45,6 +54,8 @@ def _encoded(bench: Bench, tour: list[int], price: float, ideal: float | None) -
     found = trace.value + price * (trace.sensing + trace.travel) + thrift * trace.sensing
     regret = max(0.0 if ideal is None else ideal - found, 1e-3)
     tolerance = ENCODING_LOSS * regret / max(len(tour), 20)
+    if problem.top > 1:
+        orders, trace = contested(orders, tour, trace)
     rules = encode(orders.model, orders.stages(tour), trace.masses, tolerance)
     kept = [k for k, stop in enumerate(rules.stops) if stop.rules]
     tour, rules = [tour[k] for k in kept], replace(rules, stops=tuple(rules.stops[k] for k in kept))

@@ -141,7 +141,7 @@ def _sample(gain: Floats, mass: Floats) -> Ints:
 def _columns(mass: Floats) -> Ints:
     reached = mass > 1e-9
     if np.count_nonzero(reached) <= EVERY_COLUMN:
-        return np.maximum(0, np.cumsum(reached) - 1)
+        return np.asarray(np.maximum(0, np.cumsum(reached) - 1))
     share = np.cumsum(np.sqrt(mass)) - np.sqrt(mass) / 2
     columns: Ints = (share / share[-1] * (COLUMNS - 1e-9)).astype(np.int64)
     return np.searchsorted(np.unique(columns), columns)

@@ -64,7 +64,7 @@ class Orders:
                 (np.packbits(advantage > 0, axis=0), len(advantage), advantage[0] > -1e29)
             )
         masses, sensing, travel = [self.start(tour)], 0.0, 0.0
-        going = masses[0]
+        going, endings = masses[0], []
         for stage, leg, (bits, states, stays) in zip(
             stages, self.legs(tour), reversed(policy), strict=True
         ):
@@ -72,11 +72,12 @@ class Orders:
             if stage.leg:
                 going = going * stays.reshape(going.shape)
             flow = model.forward_at_best(stage, going, reads_on)
-            ended = (flow.stopped + flow.cut).sum(axis=0)
+            endings.append(ended := (flow.stopped + flow.cut).sum(axis=0))
             sensing += float(ended @ model.chain(stage.node).paid)
             travel += leg * float(going.sum() if model.problem.costs.is_route else ended[1:].sum())
             masses.append(going := flow.onward)
-        return Trace(float(np.vdot(masses[0], onward.value)), sensing, travel, masses[:-1])
+        value = float(np.vdot(masses[0], onward.value))
+        return Trace(value, sensing, travel, masses[:-1], endings)
 
     def best_of_all(self, effort: float) -> list[int] | None:
         """Try every order of every subset of the pool, if that is within `effort`."""
@@ -178,12 +179,16 @@ class Orders:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A policy's value net of prices, its mean spending, and the mass arriving at each stop."""
+    """A policy's value net of prices and its mean spending.
+
+    For each stop, `masses` is how queries arrive by cell, and `endings` how they leave by state.
+    """
 
     value: float
     sensing: float
     travel: float
     masses: list[Floats]
+    endings: list[Floats]
 
 
 def _common_end(a: list[Stage], b: list[Stage]) -> int:

@@ -89,7 +89,7 @@ class Model:
 
     def stopping_values(self, stage: Stage, value: Floats, states: int | None = None) -> Floats:
         footing, grid = self.footing(stage), self.grid
-        reward, share = footing.chain.reward[:states], self._share
+        reward, share = footing.chain.reward[:states], self.share
         return kernels.stopping_values(reward, footing.charge, value, grid.rows, grid.levels, share)
 
     def look_ahead(self, stage: Stage, values: Floats, optimise: bool) -> Floats:
@@ -126,7 +126,7 @@ class Model:
         chain, charge, _, afford, _ = self.footing(stage)
         layer, grid = chain.layer if layer is None else layer, self.grid
         rule = (layer, *windows, choice)
-        setting = (charge, afford, grid.rows, grid.levels, self._share, accept, cut_ends)
+        setting = (charge, afford, grid.rows, grid.levels, self.share, accept, cut_ends)
         return Flow(*kernels.advance(chain, *(*rule, mass, *setting)))
 
     def forward_at_best(self, stage: Stage, mass: Floats, reads_on: Flags) -> Flow:
@@ -150,8 +150,8 @@ class Model:
         return np.clip(np.floor(left / cost), 0.0, np.maximum(_strides(chain) - 1, 0))
 
     @property
-    def _share(self) -> float:
-        """With exponential tails, the K-th best rises by 1/K of the margin that beats it."""
+    def share(self) -> float:
+        """As a first guess, the K-th best rises by 1/K of the margin that beats it."""
         return 1 / self.problem.top
 
     def _footing(self, stage: Stage) -> Footing:

@@ -7,6 +7,7 @@ the energy left. The finalists then get the real thing.
 import math
 from bisect import bisect_left
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from planner.stated.bench import Bench, rough_bench
 from planner.stated.bounds import Relaxation
 from planner.stated.chains import Floats
 from planner.stated.problem import Problem
+from planner.stated.rivalry import worth
 
 SEARCH_EFFORT = 1.2e9
 PRIZE_ROUNDS = 4
@@ -49,6 +51,8 @@ def choose_tour(problem: Problem, relaxation: Relaxation | None, also: Tour) -> 
     if bench.by_average or relaxation:
         first = max(tours, key=bench.priced(price).value) if price else tours[0]
         price = bench.fair_price(first, price)
+    if problem.top > 1:
+        return _best_for_top(bench, tours, price)
     every = bench.hard(price if bench.by_average else 0.0).best_of_all(2 * SEARCH_EFFORT)
     if every is not None and not bench.by_average:
         return Choice(every, bench, price)
@@ -75,7 +79,7 @@ def _to_select(problem: Problem, relaxation: Relaxation) -> tuple[list[Tour], Fl
             tours += candidates.tours_for(problem, prizes, [limit])
             prizes = (prizes + prospects.against(tours[-1])) / 2
     if not problem.costs.is_route:
-        keys = prospects.indices(), prizes
+        keys = [prospects.indices(), prizes] if problem.top == 1 else [prospects.indices()]
         tours = [sorted(tour, key=lambda node: -key[node]) for tour in tours for key in keys]
     return tours, prizes, price
 
@@ -98,6 +102,25 @@ def _best_order(
     if len(improved) >= LONG_TOUR:
         return improved
     return max([improved, *ranked[: FINALISTS - 1], *([every] if every else [])], key=hard.value)
+
+
+def _best_for_top(bench: Bench, tours: list[Tour], price: float) -> Choice:
+    """Take the best tour as it stands, since the model is too rough to judge small changes."""
+    problem = bench.problem
+
+    def judged(tour: Tour) -> tuple[float, Choice]:
+        if not bench.by_average:
+            return worth(bench.hard(), tour), Choice(tour, bench, price)
+        own = bench.fair_price(tour, price, tries=8)
+        value = worth(bench.priced(own), tour) + own * candidates.pressure(problem)
+        return value, Choice(tour, bench, own)
+
+    quick = bench.hard() if bench.has_few_rows and not bench.by_average else bench.priced(price)
+    ranked = sorted(tours, key=partial(worth, quick), reverse=True)
+    finalists = _best_of_each_share(problem, ranked, 1)
+    if len(finalists) == 1:
+        return Choice(finalists[0], bench, price)
+    return max(map(judged, finalists), key=lambda j: j[0])[1]
 
 
 def _split_average(bench: Bench, tours: list[Tour], prizes: Floats, price: float) -> Choice:

@@ -48,7 +48,7 @@ def test_the_top_two_come_close_to_the_adaptive_optimum(seed):
     network = brute.random_network(seed, top=2)
     made = plan(network)
     found = brute.enumerated(made)[0]
-    assert found >= 0.95 * brute.adaptive_optimum(network)
+    assert found >= 0.99 * brute.adaptive_optimum(network)
     assert abs(made.expected - found) <= 4 * made.forecast.error + 1e-6
 
 

@@ -174,3 +174,11 @@ def test_a_route_with_no_travel_budget_is_still_short():
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(InputError, match=cause):
         plan(*arguments)
+
+
+@pytest.mark.parametrize("top", [4, 30])
+def test_a_large_top_beats_even_polling(top):
+    size = 3 * top
+    made = plan(field(size, Budget(4.0 * size), prior=Normal(0.0, 1.0, 2.0), top=top))
+    runs = 1600 // top
+    assert trial(made, runs)[0].mean() < 0.85 * trial(made, runs, evenly=4)[0].mean()
