@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+BENCHMARKS := history baselines planning tours monitoring relay emulator station input commands
+
+.PHONY: demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/sensorplan demo
@@ -14,6 +16,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed
+	$(if $(DATA),,$(error Name the folder of public data: make bench DATA=folder))
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name "$(DATA)"; done
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
