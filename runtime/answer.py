@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from msgspec import Struct
+
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
@@ -23,8 +25,7 @@ class Estimate:
     flagged: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Spending:
+class Spending(Struct, frozen=True):
     """`sensing` and `travel` are confirmed. `presumed` covers visits whose reply never came."""
 
     sensing: float = 0.0
@@ -36,8 +37,7 @@ class Spending:
         return self.sensing + self.travel + self.presumed
 
 
-@dataclass(frozen=True, slots=True)
-class Visited:
+class Visited(Struct, frozen=True):
     """One call on a node: its good readings, their mean, and what the call cost."""
 
     node: str

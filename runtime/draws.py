@@ -4,7 +4,8 @@ A node's nth reading in a run depends on the seed alone, not on who asks or in w
 different policies and drivers can be compared on the same draws.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,12 +41,14 @@ class Block:
 
     def sensor(self, run: int) -> Callable[[int], float]:
         """Return a function that gives a node's readings in one run, one after another."""
-        taken: dict[int, int] = {}
+        streams: dict[int, Iterator[float]] = {}
+
+        def stream(node: int) -> Iterator[float]:
+            for number in count():
+                yield from memoryview(self._chunk(node, number)[run])
 
         def read(node: int) -> float:
-            count = taken.get(node, 0)
-            taken[node] = count + 1
-            return self._chunk(node, count // _CHUNK).item(run, count % _CHUNK)
+            return next(streams.get(node) or streams.setdefault(node, stream(node)))
 
         return read
 

@@ -8,7 +8,7 @@ import numpy as np
 from planner.stated.arms import prior_of
 from planner.stated.chains import Chain, Floats
 from runtime.node.lookup import MAX_HEAD, last_check
-from runtime.node.rule import KNOTS, OPEN, edge, knot_checks
+from runtime.node.rule import KNOTS, OPEN, edge
 from runtime.priors import States
 from runtime.spec import Node
 from runtime.stated.rules import BandRule, TableRule
@@ -51,6 +51,4 @@ def layer_counts(chain: Chain) -> Floats:
 def shares(last: int) -> Floats:
     """Return `[check, knot]`: each knot's share in an edge, by the node's own interpolation."""
     knots = [tuple(int(k == j) for j in range(KNOTS)) for k in range(KNOTS)]
-    pairs = np.array([[edge(k, knot_checks(last), c) for k in knots] for c in range(last + 1)])
-    ratios: Floats = pairs[..., 0] / pairs[..., 1]
-    return ratios
+    return np.array([[edge(k, last, check) for k in knots] for check in range(last + 1)])

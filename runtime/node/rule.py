@@ -29,18 +29,23 @@ CHECKS = _checks()
 
 def knot_checks(last: int) -> "tuple[int, int, int, int]":
     """Return the checkpoints, counted from 0, at which a band's four knots stand."""
-    second = max(1, last // 5)
-    third = max(second + 1, last * 6 // 11)
-    return 0, second, third, max(third + 1, last)
+    return (0, 1, 2, 3) if last <= 3 else (0, last // 5 or 1, last * 6 // 11, last)
 
 
-def edge(knots: "tuple[int, ...]", checks: "tuple[int, ...]", check: int) -> "tuple[int, int]":
-    """Return one edge of a band at a checkpoint, as a numerator and a positive denominator."""
-    for k in range(1, KNOTS):
-        if check < checks[k]:
-            span = checks[k] - checks[k - 1]
-            return knots[k - 1] * span + (knots[k] - knots[k - 1]) * (check - checks[k - 1]), span
-    return knots[-1], 1
+def between(last: int, check: int) -> "tuple[int, int, int]":
+    """Return the knot k before a checkpoint, and the weights of knots k and k + 1 in its edges."""
+    _, second, third, fourth = knot_checks(last)
+    if check < second:
+        return 0, second - check, check
+    if check < third:
+        return 1, third - check, check - second
+    return (2, fourth - check, check - third) if check < fourth else (2, 0, 1)
+
+
+def edge(knots: "tuple[int, ...]", last: int, check: int) -> float:
+    """Return one edge of a band at a checkpoint."""
+    k, near, far = between(last, check)
+    return (knots[k] * near + knots[k + 1] * far) / (near + far)
 
 
 def to_steps(reading: float, digits: int) -> int:
@@ -111,11 +116,14 @@ class Band:
         excess = report.total - report.count * self.centre
         position = self.head + (2 * excess + self.unit) // (2 * self.unit)
         position = OPEN if position > OPEN else -OPEN if position < -OPEN else position
+        lows, highs = self.lows, self.highs
         if check == 0:  # Many visits end here, at the first knot.
-            return self.lows[0] <= position <= self.highs[0]
-        checks = knot_checks(self.last)
-        low, span = edge(self.lows, checks, check)
-        return low <= position * span <= edge(self.highs, checks, check)[0]
+            return lows[0] <= position <= highs[0]
+        k, near, far = between(self.last, check)
+        position *= near + far
+        return (
+            lows[k] * near + lows[k + 1] * far <= position <= highs[k] * near + highs[k + 1] * far
+        )
 
 
 class Table:

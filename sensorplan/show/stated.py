@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from runtime.legs import START, Legs
 from runtime.node.lookup import CHECKPOINTS, last_check
-from runtime.node.rule import OPEN, edge, knot_checks
+from runtime.node.rule import OPEN, edge
 from runtime.plan import Plan
 from runtime.priors import States
 from runtime.spec import Node
@@ -105,16 +105,14 @@ class _Teller:
     def _corridor(self, node: Node, stop: Stop, rule: BandRule) -> Corridor:
         assert node.prior is not None and not isinstance(node.prior, States)
         last = last_check(rule.limit)
-        checks, counts = knot_checks(last), CHECKPOINTS[: last + 1]
+        counts = CHECKPOINTS[: last + 1]
         relative = rule.follows and node.id != self.first
         level = max(rule.anchor, self.opening_best) if rule.follows else rule.anchor
         centre = 0.0 if relative else self.value(level)
         lows, highs = [], []
         for check, count in enumerate(counts):
             # The node rounds its evidence to whole units, which widens each side by a half.
-            low, high = (
-                n / d for n, d in (edge(k, checks, check) for k in (rule.lows, rule.highs))
-            )
+            low, high = edge(rule.lows, last, check), edge(rule.highs, last, check)
             low = -math.inf if low <= -OPEN else math.ceil(low) - 0.5
             high = math.inf if high >= OPEN else math.floor(high) + 0.5
             unit = self.sign * stop.unit * self.rules.scale / (node.prior.weight + count)
