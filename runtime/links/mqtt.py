@@ -2,6 +2,7 @@
 
 import queue
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
@@ -18,6 +19,7 @@ class MqttLink:
         heard, said = ("request", "reply") if for_nodes else ("reply", "request")
         self._broker = broker
         self._frames: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._handler: Callable[[bytes], bool] | None = None
         self._topic = cache(partial(_topic, broker, said))
         broker.subscribe(f"{broker.address.prefix}/node/+/{heard}", self._hear)
 
@@ -37,12 +39,23 @@ class MqttLink:
         except queue.Empty:
             return None
 
+    def divert(self, handler: Callable[[bytes], bool]) -> None:
+        """Give frames to `handler` on the network's thread, which spares a hand-over.
+
+        If it returns True, `receive` is woken with an empty frame.
+        """
+        self._handler = handler
+
     def now(self) -> float:
         return time.monotonic()
 
     def _hear(self, _topic: str, payload: bytes, _retained: bool) -> None:
         if len(payload) > LONGEST_FRAME:
             return
+        if self._handler:
+            if not self._handler(payload):
+                return
+            payload = b""
         if self._frames.qsize() >= MOST_WAITING:
             with suppress(queue.Empty):
                 self._frames.get_nowait()

@@ -24,6 +24,7 @@ def emulate(
     from firmware_sim.serving import serve
     from runtime.keys import load_keys
     from runtime.links.address import parse_link
+    from runtime.links.mqtt import MqttLink
     from sensorplan.fleets import fleet_for
     from sensorplan.network.loading import load_network
     from sensorplan.operating import stop_signal
@@ -33,7 +34,8 @@ def emulate(
     fleet = fleet_for(network, keys, network.emulation, seed)
     with stop_signal() as stop, nodes_end(address) as end:
         warn(f"emulating {len(network.nodes)} nodes on {address}; Ctrl-C stops")
-        serve(fleet, end.receive, end.send, stop.is_set)
+        divert = end.divert if isinstance(end, MqttLink) else None
+        serve(fleet, end.receive, end.send, stop.is_set, divert)
     meters = {
         node: {"calls": meter.calls, "readings": meter.readings, "sensing": meter.sensing}
         for node, meter in fleet.meters.items()

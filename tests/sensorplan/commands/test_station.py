@@ -86,8 +86,13 @@ def test_read_the_emulator_mosquitto_and_a_pty_give_one_answer(site, broker):
     assert expected.spent.sensing > 3
     simulated = json_from(site, "simulate", "plan.json", "--runs", 1, "--seed", 5)
     assert simulated["spent"] == expected.spent.total
-    for link in (broker.url + UNHURRIED, f"serial:nodes{UNHURRIED}"):
-        with Process(site, "emulate", "network.yaml", "--link", link, "--seed", 5) as nodes:
+    (site / "slow.yaml").write_text(FOUR_YAML + "emulation: {delay: 10ms}\n")
+    for network, link in (
+        ("network.yaml", broker.url + UNHURRIED),
+        ("slow.yaml", broker.url + UNHURRIED),
+        ("network.yaml", f"serial:nodes{UNHURRIED}"),
+    ):
+        with Process(site, "emulate", network, "--link", link, "--seed", 5) as nodes:
             nodes.logs("emulating")
             answer = json_from(site, "run", "plan.json", "--link", link)
         assert answer["chosen"] == list(expected.chosen)
