@@ -14,6 +14,7 @@ from planner.stated.grids import Grid, exact_rows, graded_rows, reward_levels
 from planner.stated.passes import Flow, Model, Stage, legs_of
 from planner.stated.problem import Problem
 from planner.stated.windows import windows_of
+from runtime.accounts import Accounts
 from runtime.draws import Draws
 from runtime.plan import Forecast, Plan
 from runtime.priors import States
@@ -113,7 +114,7 @@ def simulate(problem: Problem, plan: Plan, ideal: float | None) -> Forecast:
     while len(records) < RUNS[0] or (len(records) < RUNS[1] and work < enough):
         report("Simulating the plan", min(work, enough), enough)
         truths, read = draws.run(len(records))
-        station.accounts.batteries.clear()
+        station.accounts = Accounts()
         answer = station.query(lambda name: read(index[name]), at)  # noqa: B023
         for visit in answer.visits:
             visits[index[visit.node]] += 1

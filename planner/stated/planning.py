@@ -48,7 +48,7 @@ def _paper(problem: Problem, ideal: float | None, effort: float = 1.0) -> Plan:
 def _better(problem: Problem, relaxation: Relaxation | None, ideal: float | None) -> Plan:
     """Return our plan, or the paper's where that is defined and does better."""
     if refusal(problem.network):
-        return plan_best(_capped(problem), relaxation, ideal, [])
+        return _without_paper(problem, relaxation, ideal)
     theirs = _paper(problem, ideal, GLANCE)
     ours = plan_best(problem, relaxation, ideal, list(theirs.tour))
     sign, margin = problem.scale.sign, 1e-7 * problem.scale.scale
@@ -57,11 +57,14 @@ def _better(problem: Problem, relaxation: Relaxation | None, ideal: float | None
     return theirs if sign * (theirs.expected - ours.expected) > margin else ours
 
 
-def _capped(problem: Problem) -> Problem:
-    """Under `collect`, hold each query to the average: at any price, one takes all or nothing."""
+def _without_paper(problem: Problem, relaxation: Relaxation | None, ideal: float | None) -> Plan:
+    """No price may fit an average: `collect` takes all or nothing, and a route comes in lumps."""
     network, budget = problem.network, problem.network.budget
-    if not problem.collects or budget.average is None:
-        return problem
-    total = budget.average if budget.total is None else min(budget.total, budget.average)
-    capped = dataclasses.replace(network, budget=replace(budget, total=total))
-    return dataclasses.replace(problem, network=capped)
+    if budget.average is None:
+        return plan_best(problem, relaxation, ideal, [])
+    plans = [] if problem.collects else [plan_best(problem, relaxation, ideal, [])]
+    if problem.collects or problem.costs.is_route:
+        total = budget.average if budget.total is None else min(budget.total, budget.average)
+        capped = dataclasses.replace(network, budget=replace(budget, total=total))
+        plans.append(plan_best(dataclasses.replace(problem, network=capped), relaxation, ideal, []))
+    return max(plans, key=lambda plan: problem.scale.sign * plan.expected)

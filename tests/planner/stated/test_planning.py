@@ -182,3 +182,12 @@ def test_a_large_top_beats_even_polling(top):
     made = plan(field(size, Budget(4.0 * size), prior=Normal(0.0, 1.0, 2.0), top=top))
     runs = 1600 // top
     assert trial(made, runs)[0].mean() < 0.85 * trial(made, runs, evenly=4)[0].mean()
+
+
+@pytest.mark.parametrize("prior", [Normal(0.0, 1.0, 0.2), Beta(1.0, 1.0)], ids=["normal", "beta"])
+def test_an_average_on_a_route_does_as_well_as_the_same_cap(prior):
+    free, capped = (
+        plan(field(7, Budget(**{name: 9.0}), "plane", prior)) for name in ("average", "total")
+    )
+    assert free.forecast.spent <= 9
+    assert free.expected >= capped.expected - 1e-3
