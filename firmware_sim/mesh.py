@@ -141,7 +141,8 @@ class MeshFleet(Fleet):
         reply = None if frame == _TIMER else super()._deliver(board, frame, at_s)
         if frame == _TIMER and board.is_alive(at_s):
             program.poll()
-        due_ms = program.due_ms() if board.is_alive(at_s) else None
+        # A reboot has replaced the program, and the clock that its timers ran on.
+        due_ms = program.due_ms() if board.program is program and board.is_alive(at_s) else None
         if due_ms is not None and due_ms != was_due_ms:
             self._enqueue(board.time_of(due_ms), True, board, _TIMER)
         return reply

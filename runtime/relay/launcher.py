@@ -14,7 +14,7 @@ from runtime.node import frames
 from runtime.node.lookup import rank
 from runtime.node.token import PAUSED, STALE, STUCK, Token, unpack_token
 from runtime.relay.installer import HOPS_PER_REPLY, Installer
-from runtime.relay.routes import tries_for
+from runtime.relay.routes import relay_tries
 from runtime.relay.slices import Walk
 
 _POLL_S = 0.5
@@ -146,13 +146,9 @@ class Launcher:
         suspect = next((to for at, to, _ in self._hops[stop] if at == sender), stop)
         self._installer.doubt(suspect)
         journey.passed = stop
-        if self._has_reserve(journey, token, self._first_up(stop)):
-            if suspect == stop:
-                journey.presumed += walk.homes[stop]
-                room = min(self._limits[0], self._limits[2] - journey.travel) - token.sensing
-                lost = max(0.0, min(walk.allowances[stop], room - journey.presumed))
-                token.sensing += lost
-                journey.written_off += lost
+        restart = self._first_up(stop)
+        if self._has_reserve(journey, token, restart):
+            self._write_off(journey, slice(stop, restart))
             return True
         late = self._await(token) if sender >= 0 else None
         if late is None or late[0].flags & STALE:
@@ -160,6 +156,15 @@ class Launcher:
             return False
         token.detour = late[0].detour = token.detour + walk.homes[sender]
         return self._take_in(journey, *late)
+
+    def _write_off(self, journey: Journey, skipped: slice) -> None:
+        """Presume that the lost copy worked the stops before the relaunch, and ended at one."""
+        walk, token, (sensing_limit, _, total_limit) = self._walk, journey.token, self._limits
+        journey.presumed += max(walk.homes[skipped], default=0.0)
+        room = min(sensing_limit, total_limit - journey.travel - journey.presumed) - token.sensing
+        lost = max(0.0, min(sum(walk.allowances[skipped]), room))
+        token.sensing += lost
+        journey.written_off += lost
 
     def _at_worst(self, token: Token) -> tuple[float, float]:
         """Return the most that a token could spend in all, on sensing and on travel."""
@@ -227,7 +232,7 @@ class Launcher:
         """Return how long a token may take: slow hops throughout, and one that fails."""
         reply_s, stops = self._caller.patience.reply_s, range(token.stop, token.until + 1)
         expected = [count for stop in stops for _, _, count in self._hops[stop]]
-        most = max(map(tries_for, expected), default=0)
+        most = max(map(relay_tries, expected), default=0)
         work_s = [self._walk.work_s[stop] for stop in stops]
         hops_s = (_TYPICAL_TRIES * sum(expected) + most) * reply_s / HOPS_PER_REPLY
         return 2 * reply_s + hops_s + sum(work_s) + most * max(work_s) / 4

@@ -20,6 +20,14 @@ def tries_for(transmissions: float) -> int:
     return min(MAX_TRIES, math.ceil(math.log(_HOP_FAILURE) / math.log(miss)))
 
 
+def relay_tries(transmissions: float) -> int:
+    """Return a relayed hop's cap, which holds on a link that has faded to half its delivery.
+
+    Giving up too soon is dear: the query may have got across, and the report home is then wasted.
+    """
+    return tries_for(2 * transmissions)
+
+
 class Routes(Record, frozen=True):
     """`radios` lists the stops in order, and then the mere forwarders between them.
 

@@ -16,7 +16,7 @@ from runtime.node.rule import to_steps
 from runtime.node.stop import RULE
 from runtime.plan import Plan
 from runtime.purse import with_slack
-from runtime.relay.routes import tries_for
+from runtime.relay.routes import relay_tries
 from runtime.stated.posterior import Posterior
 from runtime.stated.rules import SKIP, BandRule, StatedRules
 
@@ -77,7 +77,7 @@ def cut_slices(walk: Walk, keys: Keys, hop_s: float) -> list[bytes]:
         for sender, receiver, transmissions in walk.routes.hops(stop):
             # A stop does not acknowledge again while it takes its readings.
             wait_s = hop_s + (walk.work_s[stop] / 4 if receiver == stop else 0.0)
-            patience = (tries_for(transmissions), math.ceil(1000 * wait_s))
+            patience = (relay_tries(transmissions), math.ceil(1000 * wait_s))
             held[sender]["out"].append((stop, link(sender, receiver), *patience))
             held[receiver]["in"].append((stop, link(receiver, sender)))
     texts = (json.dumps(each, separators=(",", ":"), ensure_ascii=False) for each in held)

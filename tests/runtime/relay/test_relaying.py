@@ -122,6 +122,16 @@ def test_a_query_whose_acknowledgements_are_lost_is_not_run_twice(deaf):
     assert answer.spent.sensing + answer.spent.presumed >= readings_taken(link) - before
 
 
+def test_a_relaunch_does_not_spend_again_what_an_unheard_stop_may_have_spent():
+    driver, link = relay(Scripted(*[[21.0] * 9] * 3), budget=Budget(sensing=5.0))
+    driver.tend(60, NOON)
+    link.fleet.carries = lambda name, frame: name != "b"
+    answer = driver.query(NOON).answer
+    assert [link.fleet.meters[name].readings for name in "abc"] == [4, 1, 0]
+    assert (answer.spent.sensing, answer.silent) == (4, ("b",))
+    assert answer.spent.presumed >= 1
+
+
 def test_without_a_reserve_the_station_answers_from_the_checkpoint():
     driver, link = relay(budget=Budget(sensing=12.0, travel=9.0))
     driver.query(NOON)
