@@ -56,8 +56,8 @@ def load_keys(path: Path) -> Keys:
             found = _FILE.fullmatch(file.read(1024))
     except FileNotFoundError as error:
         raise InputError(
-            f"{path}: no such key file; name the network's key with --key-file"
-            " (`sensorplan init` writes one)"
+            f"{path}: no such key file; name the network's key with --key-file, or make a new"
+            " network's with `sensorplan key`"
         ) from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error

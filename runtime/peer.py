@@ -31,7 +31,7 @@ class Request(msgspec.Struct, eq=False):
     tag: bytes
     sent_s: float
     sends: int = 0
-    boots: set[int] = msgspec.field(default_factory=set)
+    boots: tuple[int, ...] = ()
 
 
 class Reply(msgspec.Struct):
@@ -92,8 +92,9 @@ class Peer:
                     return None
                 body = frame[HEADER_BYTES:-TAG_BYTES]
                 reply = Reply(self, request, kind, boot, counter, body, now_s)
-                if kind != frames.STATUS or not reply.rebooted_meanwhile:
-                    request.boots.add(boot)
+                rebooted = kind == frames.STATUS and reply.rebooted_meanwhile
+                if not (rebooted or boot in request.boots):
+                    request.boots += (boot,)
                 return reply
         return None
 

@@ -63,6 +63,8 @@ def parse(data: bytes, kind: type[Document]) -> Document:
         document = msgspec.convert(envelope.plan, kind)
     except (msgspec.DecodeError, lzma.LZMAError, UnicodeError, RecursionError) as error:
         raise InputError(f"not a plan ({error}); write one with `sensorplan plan`") from error
+    except OverflowError as error:
+        raise InputError("the plan holds a number too large to work with; plan again") from error
     if digest(document) != envelope.sha256:
         raise InputError(_DAMAGED)
     return document

@@ -13,6 +13,7 @@ from sensorplan.commands.deploy import deploy
 from sensorplan.commands.emulate import emulate
 from sensorplan.commands.firmware import firmware
 from sensorplan.commands.init import init
+from sensorplan.commands.key import key
 from sensorplan.commands.log import log
 from sensorplan.commands.monitor import monitor
 from sensorplan.commands.plan import plan
@@ -44,6 +45,7 @@ for command in (
     run,
     simulate,
     emulate,
+    key,
     firmware,
     station,
     deploy,

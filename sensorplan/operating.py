@@ -21,6 +21,8 @@ from runtime.service.remote import reach
 from sensorplan.commands.station_options import seconds
 from sensorplan.terminal import plain
 
+_HOST = re.compile(r"[\w.-]+(:\d+|\.local)|localhost|\d+(\.\d+){3}")
+
 
 class _Plain(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -61,7 +63,7 @@ def parse_place(place: str) -> BrokerAddress | Path:
         return parse_broker(place)
     if place.startswith("serial:"):
         raise InputError("a station is reached through its broker or its state folder, not a port")
-    if re.fullmatch(r"[\w.-]+(:\d+|\.local)", place) and not Path(place).exists():
+    if _HOST.fullmatch(place) and not Path(place).exists():
         raise InputError(f"for a broker, write mqtt://{place}")
     return Path(place)
 

@@ -42,6 +42,9 @@ class Channel(Protocol):
 
     shared: bool
 
+    def doubt(self) -> str:
+        """Say what else to check when no station answers."""
+
     def send(self, message: bytes) -> None: ...
 
     def receive(self, timeout_s: float) -> bytes | None: ...
@@ -59,6 +62,9 @@ class BrokerChannel:
             address.topic("receipt"), lambda _, data, __: self._replies.put(data)
         )
         self._broker.start()
+
+    def doubt(self) -> str:
+        return "the prefix and the broker's access list"
 
     def send(self, message: bytes) -> None:
         self._broker.publish(self._broker.address.topic("order"), message)
@@ -78,6 +84,9 @@ class FolderChannel:
     def __init__(self, folder: Path) -> None:
         self._inbox = folder / inbox.FOLDER_NAME
         self._name = secrets.token_hex(8)
+
+    def doubt(self) -> str:
+        return "the folder" if self._inbox.is_dir() else "the folder, which no station has used"
 
     def send(self, message: bytes) -> None:
         if self._inbox.is_dir():  # A station that is just starting has yet to make it.
@@ -170,10 +179,9 @@ class Remote:
         if self._other_key:
             return f"the station at {self._place} holds another key; check --key-file"
         which = f"station {self._station}" if self._station else "station"
-        check = "prefix and the broker's access list" if self._channel.shared else "folder"
         return (
             f"no {which} answered at {self._place} in {self._wait_s:g} s, so nothing was changed; "
-            f"check that `sensorplan station` is running, and the {check}"
+            f"check that `sensorplan station` is running, and {self._channel.doubt()}"
         )
 
 

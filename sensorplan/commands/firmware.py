@@ -27,10 +27,10 @@ def firmware(
     from difflib import get_close_matches
 
     from runtime.keys import load_keys
-    from runtime.links.address import parse_link
+    from runtime.links.address import BrokerAddress, parse_link
     from runtime.spec import Node
     from sensorplan.firmware.files import HOOKS, bridge_files, node_files, write_files
-    from sensorplan.terminal import say, say_json
+    from sensorplan.terminal import say, say_json, warn
 
     if bridge:
         if link is not None and not link.strip().lower().startswith("serial:"):
@@ -54,6 +54,10 @@ def firmware(
             raise InputError(f"{network} has no node {node!r}{hint}")
         if nodes[node].device:
             raise InputError(f"{node!r} is an existing device, which needs no firmware")
+        if isinstance(address, BrokerAddress) and address.host in ("localhost", "127.0.0.1", "::1"):
+            warn(
+                f"warning: to a board, {address.host} is itself; give the broker's name or address"
+            )
         files = node_files(nodes[node], load_keys(key_file), address, relay)
     written = write_files(files, output)
     if as_json:

@@ -62,7 +62,24 @@ def log(
         else:
             _write_json(out, _as_objects(rows(records)) if readings else records)
     if output:
-        replace_file(output, text.getvalue().encode())
+        content = text.getvalue().encode()
+        _check_replaceable(output, content, readings and not as_json)
+        replace_file(output, content)
+
+
+def _check_replaceable(path: Path, content: bytes, is_history: bool) -> None:
+    """Only an earlier export may go. A history looks like one, so its every row must be kept."""
+    old, new = path.read_bytes().splitlines() if path.exists() else [], content.splitlines()
+    if is_history:
+        is_export = set(old) <= set(new)
+    elif new[0] == b"[":
+        is_export = all(x in (b"[", b"]") or x.startswith((b'{"id":', b'{"time":')) for x in old)
+    else:
+        is_export = old[:1] in ([], new[:1])
+    if not is_export:
+        raise InputError(
+            f"{path} holds something that this export lacks, so it was kept; name a new file"
+        )
 
 
 def _moment(since: str) -> float:

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import pytest
 from msgspec import structs
+from typer.testing import CliRunner
 
 import sensorplan as api
 from runtime.draws import Draws
 from runtime.driver import Outcome
+from runtime.errors import InputError
 from runtime.keys import create_keys, load_keys
 from runtime.links.address import PASSWORD_VARIABLE
 from runtime.planfile import digest, to_bytes
@@ -21,6 +23,8 @@ from runtime.service.journal import Journal
 from runtime.service.ledger import Ledger
 from runtime.service.status import PAGE
 from runtime.spec import Schedule
+from sensorplan.cli import app
+from sensorplan.operating import parse_place
 from tests.kills import kill_repeatedly
 from tests.networks import FOUR_NODES, FOUR_YAML, hand_plan
 from tests.programs import program
@@ -209,6 +213,49 @@ def test_the_log_holds_no_formula_and_history_reads_its_readings_back(site):
         "'x": 21.5,
         "-007": 8.25,
     }
+
+
+def test_an_export_replaces_only_an_earlier_export(site):
+    def query():
+        with Journal(site / "state") as journal:
+            ledger = Ledger(journal)
+            ledger.deploy(to_bytes(hand_plan()))
+            ledger.close(Outcome(ledger.station.query(lambda _: 20.0), (), 0.0, 3, 0, 0, 0.0))
+
+    def export(name, *options):
+        arguments = ["log", "--to", str(site / "state"), "-o", str(site / name), *options]
+        CliRunner().invoke(app, arguments, catch_exceptions=False)
+        return (site / name).read_text().count("\n")
+
+    query()
+    exports = [("a.csv",), ("a.json",), ("r.csv", "--readings"), ("r.json", "--readings")]
+    lengths = [export(*each) for each in exports]
+    query()
+    assert all(export(*each) > length for each, length in zip(exports, lengths, strict=True))
+
+    (site / "logs.csv").write_text("time,node,value\n2020-01-01T00:00:00+00:00,a,1.0\n")
+    (site / "list.json").write_text("[\n1\n]\n")
+    for name, *options in (["logs.csv", "--readings"], ["logs.csv"], ["plan.json"], ["list.json"]):
+        before = (site / name).read_bytes()
+        with pytest.raises(InputError, match="it was kept"):
+            export(name, *options)
+        assert (site / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "localhost:1883"])
+def test_a_bare_host_is_not_taken_for_a_folder(host):
+    with pytest.raises(InputError, match=f"write mqtt://{host}"):
+        parse_place(host)
+
+
+def test_a_network_written_by_hand_gets_a_key_once(tmp_path):
+    arguments = ["key", "--key-file", str(tmp_path / "network.key")]
+    said = CliRunner().invoke(app, arguments, catch_exceptions=False).output
+    keys = load_keys(tmp_path / "network.key")
+    assert keys.secret.hex() not in said
+    with pytest.raises(InputError, match="it was kept"):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert load_keys(tmp_path / "network.key") == keys
 
 
 def test_systemd_accepts_the_unit_and_the_station_its_options(tmp_path):
