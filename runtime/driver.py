@@ -128,7 +128,7 @@ class Driver:
 
     def _run(self, query: Query, until_s: float) -> bool:
         """Make the query's visits, and say whether there was time for them all."""
-        while self._link.now() < until_s and not self._hooks.stopping():
+        while not self._hooks.stopping() and self._link.now() < until_s:
             visit = query.next_visit()
             if visit is None:
                 return True

@@ -1,6 +1,7 @@
 """One plan's queries on a real connection, for `run` and the service alike."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -56,6 +57,9 @@ class Runner:
         outcome = self._driver.query(datetime.now(self._zone))
         if self._heading_out:
             self._head_for(None)
+        deadline_s = self._plan.question.deadline_s or math.inf
+        if outcome.duration_s >= deadline_s and outcome.answer.status != "ok":
+            self._trouble = self._trouble or f"the query reached its deadline of {deadline_s:g} s"
         outcome = replace(outcome, answer=self._connection.devices.dated(outcome.answer))
         if isinstance(link := self._connection.link, PortLink):
             outcome = replace(outcome, ignored=outcome.ignored + link.noise - self._noise)

@@ -80,6 +80,12 @@ def test_an_outage_is_no_data_and_costs_nothing(broker, tmp_path):
     assert "cannot reach" in answer["trouble"]
 
 
+def test_a_query_cut_short_by_its_deadline_says_so(tmp_path):
+    with station_on(f"serial:loop://{UNHURRIED}&handshake=off", tmp_path) as user:
+        deploy(user, question=Question(deadline_s=0.1))
+        assert "the query reached its deadline of 0.1 s" in warnings_in(user.order(Ask()))
+
+
 def test_scenario_2_a_retained_request_makes_no_rebooted_node_sample(broker, tmp_path):
     fleet, heard = four_fleet(), []
     with (

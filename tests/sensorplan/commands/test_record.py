@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sensorplan import load_network
-from tests.brokers import Listener
+from tests.brokers import Listener, wait_for
 from tests.stations import Process, sensorplan
 
 NETWORK = """\
@@ -51,7 +51,7 @@ def test_recorded_readings_are_a_history(broker, folder):
             assert json.loads("".join(run.out))["readings"] == {"=shed": 6, "007": 6, "cellar": 0}
             assert "no new reading from cellar on tele/cellar/SENSOR" in "".join(run.err)
             (folder / "logs.csv").write_text("\n".join(lines()))
-        assert world.payloads() == [b"10", b"10"]
+        assert wait_for(lambda: world.heard[1:] and world.payloads()) == [b"10", b"10"]
 
     (folder / "network.yaml").write_text(NETWORK.rpartition("  - ")[0])
     history = load_network(folder / "network.yaml").history
