@@ -28,7 +28,7 @@ def assemble(
 ) -> Plan:
     """`ideal` is a level of this problem. The forecast comes back in the readings' unit."""
     network, scale, costs = problem.network, problem.scale, problem.costs
-    average = network.budget.average or 0.0
+    average = 0.0 if problem.is_rationed else network.budget.average or 0.0
     dearest = max((chain(node).paid.max() + costs.solo[node] for node in tour), default=0.0)
     plan = Plan(
         name=network.name,

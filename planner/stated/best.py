@@ -1,6 +1,6 @@
 """The default method: the optimal policy for a well-chosen order, encoded as rules for nodes."""
 
-from functools import cache
+import dataclasses
 
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from runtime.plan import Plan
 ENCODING_LOSS = 0.003
 # Under a hard budget a reading must still earn this share of its fair price, or be saved.
 THRIFT = 0.1
+WELL_USED = 0.85
 
 
 def plan_best(
@@ -27,17 +28,31 @@ def plan_best(
     tour, bench, price = choose_tour(problem, relaxation, also)
     bench = bench.fine(price)
 
-    @cache
-    def plan_at(price: float) -> Plan:
-        return _encoded(bench, tour, price, ideal)
-
     average = problem.network.budget.average
-    if average is None or (not bench.by_average and plan_at(0.0).forecast.spent <= average):
-        return plan_at(0.0)
-    guess, target = bench.fair_price(tour, price) or 1e-3, 0.995 * average
-    if problem.top > 1:
+    if average is None or not bench.by_average:
+        unpriced = _encoded(bench, tour, 0.0, ideal)
+        if average is None or unpriced.forecast.spent <= average:
+            return unpriced
+    return _within_average(bench, tour, bench.fair_price(tour, price) or 1e-3, ideal)
+
+
+def _within_average(bench: Bench, tour: list[int], guess: float, ideal: float | None) -> Plan:
+    """Find a price that fits. If none does well, try one too low, with the station rationing."""
+    problem, plans = bench.problem, dict[float, Plan]()
+    target = 0.995 * (problem.network.budget.average or 0.0)
+
+    def spending(price: float) -> float:
+        plans[price] = _encoded(bench, tour, price, ideal)
+        return plans[price].forecast.spent
+
+    if problem.top > 1 and not problem.costs.is_route:
         guess = price_for(lambda p: _contested_spending(bench, tour, p), target, guess, 0.02, 5)
-    return plan_at(price_for(lambda p: plan_at(p).forecast.spent, target, guess, 0.025, 5))
+    price = price_for(spending, target, guess, 0.025, 4 if problem.costs.is_route else 5)
+    if plans[price].forecast.spent > WELL_USED * target or price == min(plans):
+        return plans[price]
+    bench = dataclasses.replace(bench, problem=dataclasses.replace(problem, is_rationed=True))
+    rationed = _encoded(bench, tour, max(p for p in plans if p < price), ideal)
+    return problem.best_of(plans[price], rationed)
 
 
 def _contested_spending(bench: Bench, tour: list[int], price: float) -> float:

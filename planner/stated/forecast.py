@@ -39,7 +39,8 @@ def exact_model(
     """
     terms, chains = problem.terms, [chain(node) for node in tour]
     arms, depths = [problem.arms[node] for node in tour], [int(c.taken[-1]) for c in chains]
-    if problem.top > 1 or terms.loose or not all(map(is_exact, arms, depths)):
+    is_open = problem.top > 1 or terms.loose or problem.is_rationed
+    if is_open or not all(map(is_exact, arms, depths)):
         return None
     rows = exact_rows(
         problem, zip(tour, chains, strict=True), EXACT_ROWS * (8 if problem.collects else 1)
@@ -50,7 +51,8 @@ def exact_model(
         rows = graded_rows(problem, np.array(tour), GRADED_ROWS)
     if not problem.collects:
         listed = reward_levels(problem, chains, MAX_LEVELS)
-        levels = levels if listed is None else listed
+        start = max(levels[0], problem.fallback(tour))
+        levels = np.union1d(levels, start) if listed is None else listed
     elif max(depths, default=0) > 8 and not _one_price(problem, tour):
         return None
     return Model(problem, Grid(rows, levels), chain)
@@ -114,7 +116,7 @@ def simulate(problem: Problem, plan: Plan, ideal: float | None) -> Forecast:
     while len(records) < RUNS[0] or (len(records) < RUNS[1] and work < enough):
         report("Simulating the plan", min(work, enough), enough)
         truths, read = draws.run(len(records))
-        station.accounts = Accounts()
+        station.accounts = Accounts(balance=station.accounts.balance * problem.is_rationed)
         answer = station.query(lambda name: read(index[name]), at)  # noqa: B023
         for visit in answer.visits:
             visits[index[visit.node]] += 1

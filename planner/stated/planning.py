@@ -67,4 +67,4 @@ def _without_paper(problem: Problem, relaxation: Relaxation | None, ideal: float
         total = budget.average if budget.total is None else min(budget.total, budget.average)
         capped = dataclasses.replace(network, budget=replace(budget, total=total))
         plans.append(plan_best(dataclasses.replace(problem, network=capped), relaxation, ideal, []))
-    return max(plans, key=lambda plan: problem.scale.sign * plan.expected)
+    return problem.best_of(*plans)

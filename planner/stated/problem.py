@@ -11,6 +11,7 @@ from planner.network import Network
 from planner.stated.arms import Scale, prior_of, scale_for
 from planner.stated.chains import Floats, Ints, learning_depth
 from planner.travel import Costs
+from runtime.plan import Plan
 from runtime.priors import States
 from runtime.purse import with_slack
 from runtime.spec import Budget, Node
@@ -41,13 +42,17 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`effort` scales the work of a forecast that must be simulated."""
+    """`effort` scales the work of a forecast that must be simulated.
+
+    A rationed plan would spend over `budget.average`, and gets only what earlier queries saved.
+    """
 
     network: Network
     costs: Costs
     scale: Scale
     seed: int
     effort: float = 1.0
+    is_rationed: bool = False
 
     @property
     def top(self) -> int:
@@ -116,6 +121,9 @@ class Problem:
         if len(others) < self.top:
             return -math.inf
         return float(np.partition(others, -self.top)[-self.top])
+
+    def best_of(self, *plans: Plan) -> Plan:
+        return max(plans, key=lambda plan: self.scale.sign * plan.expected)
 
     def _dearest_visit(self) -> float:
         return max(

@@ -4,10 +4,11 @@ import math
 import random
 from functools import cache
 from itertools import pairwise, permutations
+from statistics import fmean
 
 from planner.network import Network
 from runtime.accounts import Accounts
-from runtime.priors import Beta, Dirichlet, Discrete, Outcome, State, States
+from runtime.priors import Beta, Dirichlet, Discrete, Normal, Outcome, State, States
 from runtime.spec import Budget, Node, Question, Travel
 from runtime.station import Station
 
@@ -190,6 +191,20 @@ def enumerated(plan):
         ):
             totals[k] += chance * x
     return totals
+
+
+def sensor(prior, rng):
+    """Draw a true value, and return it with a function that reads it."""
+    if isinstance(prior, Normal):
+        truth = rng.gauss(prior.mean, prior.sd)
+        return truth, lambda: rng.gauss(truth, prior.noise)
+    if isinstance(prior, Discrete):
+        (truth,) = rng.choices(prior.values, prior.probabilities)
+        return truth, lambda: truth
+    if isinstance(prior, Beta):
+        prior = Dirichlet((1.0, 0.0), (prior.a, prior.b))
+    odds = [rng.gammavariate(count, 1) for count in prior.counts]
+    return fmean(prior.values, odds), lambda: rng.choices(prior.values, odds)[0]
 
 
 def random_prior(rng, kinds):

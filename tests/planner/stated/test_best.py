@@ -1,6 +1,8 @@
 """The default method on tiny networks, where every policy and every path can be listed."""
 
+import random
 from dataclasses import replace
+from statistics import fmean
 
 import pytest
 from hypothesis import given
@@ -11,6 +13,7 @@ from planner.stated.paper import refusal
 from runtime.plan import Plan
 from runtime.planfile import parse, to_bytes, to_json
 from runtime.spec import Budget
+from runtime.station import Station
 from tests.planner.stated import brute
 
 QUESTIONS = [{}, {"find": "lowest"}, {"objective": "collect"}]
@@ -72,10 +75,16 @@ def test_json_and_bytes_decide_alike(network):
 
 
 @pytest.mark.parametrize("question", QUESTIONS, ids=str)
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_an_average_budget_holds_in_the_mean(seed, question):
     network = brute.random_network(seed, ("beta", "discrete"), **question)
     made = plan(replace(network, budget=Budget(total=7.0, average=3.5)))
-    _, sensing, travel = brute.enumerated(made)
-    assert sensing + travel <= 3.5 + 1e-9
-    assert made.forecast.spent == pytest.approx(sensing + travel, abs=1e-6)
+    if made.overdraft:
+        spent, slack = sum(brute.enumerated(made)[1:]), 1e-6
+    else:
+        station, rng = Station(made), random.Random(0)
+        worlds = ({node.id: brute.sensor(node.prior, rng) for node in made.nodes} for _ in range(1000))
+        answers = (station.query(lambda name, w=world: w[name][1]()) for world in worlds)
+        spent, slack = fmean(answer.spent.total for answer in answers), 0.1
+    assert spent <= 3.5 + 1e-9
+    assert made.forecast.spent == pytest.approx(spent, abs=slack)

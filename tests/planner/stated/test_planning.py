@@ -16,6 +16,7 @@ from runtime.priors import Beta, Dirichlet, Normal
 from runtime.spec import Budget, Node, Question, Travel
 from runtime.station import Station
 from tests.networks import FOUR_NODES
+from tests.planner.stated.brute import sensor
 
 FOUR = Network("four", FOUR_NODES, Budget(12.0, 4.0), travel=Travel("star"))
 
@@ -33,17 +34,6 @@ def field(size, budget, model="none", prior=None, **question):
     )
     travel = Travel(model, start=(5.0, 5.0) if model == "plane" else None)
     return Network("field", nodes, budget, Question(**question), travel)
-
-
-def sensor(prior, rng):
-    """Draw a true value, and return it with a function that reads it."""
-    if isinstance(prior, Normal):
-        truth = rng.gauss(prior.mean, prior.sd)
-        return truth, lambda: rng.gauss(truth, prior.noise)
-    if isinstance(prior, Beta):
-        prior = Dirichlet((1.0, 0.0), (prior.a, prior.b))
-    odds = [rng.gammavariate(count, 1) for count in prior.counts]
-    return np.average(prior.values, weights=odds), lambda: rng.choices(prior.values, odds)[0]
 
 
 def trial(made, runs, evenly=0):
@@ -191,3 +181,12 @@ def test_an_average_on_a_route_does_as_well_as_the_same_cap(prior):
     )
     assert free.forecast.spent <= 9
     assert free.expected >= capped.expected - 1e-3
+
+
+def test_an_average_below_one_visit_reads_now_and_then():
+    made = plan(replace(FOUR, budget=Budget(average=0.6)))
+    regrets, spent = trial(made, 3000)
+    unread = trial(plan(replace(FOUR, budget=Budget(0.0))), 3000)[0]
+    assert 0.55 < spent.mean() <= 0.6
+    assert agrees(made.forecast.regret, regrets, made.forecast.error)
+    assert regrets.mean() < 0.9 * unread.mean()
