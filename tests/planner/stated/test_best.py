@@ -83,7 +83,9 @@ def test_an_average_budget_holds_in_the_mean(seed, question):
         spent, slack = sum(brute.enumerated(made)[1:]), 1e-6
     else:
         station, rng = Station(made), random.Random(0)
-        worlds = ({node.id: brute.sensor(node.prior, rng) for node in made.nodes} for _ in range(1000))
+        worlds = (
+            {node.id: brute.sensor(node.prior, rng) for node in made.nodes} for _ in range(1000)
+        )
         answers = (station.query(lambda name, w=world: w[name][1]()) for world in worlds)
         spent, slack = fmean(answer.spent.total for answer in answers), 0.1
     assert spent <= 3.5 + 1e-9
