@@ -3,13 +3,22 @@
 from collections.abc import Collection, Sequence
 from functools import cache, partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from runtime.answer import Estimate
-from runtime.draws import BLOCK, Block, Floats
+from runtime.draws import BLOCK, Block
 from runtime.plan import Plan
-from runtime.ranking import DRAWS, NINETY_PERCENT, chance_of_top, entry_level, standard_draws
+from runtime.ranking import (
+    DRAWS,
+    NINETY_PERCENT,
+    Floats,
+    chance_of_top,
+    entry_level,
+    standard_draws,
+)
 from runtime.stated.posterior import Posterior
 
 Found = dict[int, tuple[float, float]]
@@ -28,13 +37,16 @@ class Standings:
         self._row = {node: row for row, node in enumerate([*plan.tour, *spare])}
         priors = [node.prior for node in plan.nodes if node.prior]
         kept = list(self._row)
-        self._draws = np.empty((min(len(priors), len(kept) + top), DRAWS))
+        # Draws count from the leading prior mean, so that single precision is enough.
+        self._origin = posteriors[self.by_prior[0]].mean
+        shape = (min(len(priors), len(kept) + top), DRAWS)
+        self._draws: NDArray[Any] = np.empty(shape, np.float32)
         for k in range(DRAWS // BLOCK):  # A block at a time, since a station has little memory.
-            draws = sign * Block(priors, 0, k).truths.T
+            draws = sign * (Block(priors, 0, k).truths.T - self._origin)
             crowd = np.sort(np.delete(draws, kept, axis=0), axis=0)[-top:]
             self._draws[:, k * BLOCK : (k + 1) * BLOCK] = np.vstack([draws[kept], crowd])
         self._noise = standard_draws(len(plan.tour), np.float32)
-        self._interval = cache(partial(_interval, self._draws, sign))
+        self._interval = cache(partial(_interval, self._draws, sign, self._origin))
 
     def best(self, found: Found, silent: Collection[int], count: int) -> list[int]:
         """Return the `count` best nodes by estimate, read or not."""
@@ -51,8 +63,9 @@ class Standings:
         read = iter(found.items())
         while batch := dict(islice(read, BLOCK)):
             rows = [self._row[node] for node in batch]
-            moments = np.array(list(batch.values()))
-            draws[rows] = self._sign * moments[:, :1] + moments[:, 1:] * self._noise[rows]
+            scores = [(self._sign * (value - self._origin), sd) for value, sd in batch.values()]
+            moments = np.array(scores, np.float32)
+            draws[rows] = moments[:, :1] + moments[:, 1:] * self._noise[rows]
         level = entry_level(draws, question.top)
         estimates = []
         for node in nodes:
@@ -73,10 +86,10 @@ class Standings:
             estimates.append(estimate)
         if question.alarm is None:
             return tuple(estimates), None
-        past = draws.max(axis=0) > self._sign * question.alarm
+        past = draws.max(axis=0) > self._sign * (question.alarm - self._origin)
         return tuple(estimates), round(float(past.mean()), 2)
 
 
-def _interval(draws: Floats, sign: int, row: int) -> tuple[float, float]:
+def _interval(draws: Floats, sign: int, origin: float, row: int) -> tuple[float, float]:
     low, high = np.quantile(sign * draws[row], [0.05, 0.95]).tolist()
-    return low, high
+    return origin + low, origin + high
