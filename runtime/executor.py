@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Literal
 
 from runtime.answer import Answer, Spending, Visited
+from runtime.node.lookup import cost_of
 from runtime.node.rule import Band, Report, Table, from_steps, to_steps
 from runtime.plan import Plan
 from runtime.policy import Policy, Visit
@@ -63,12 +64,13 @@ class Query:
             step = node.steps()[report.state]
             cost = step.due if report.fault else step.paid
         else:
-            cost = node.cost_of(report.count + report.fault)
+            cost = cost_of(node.cost, report.count + report.fault)
         self.purse.sense(visit.node, cost)
         spent = Spending(cost, self.purse.travel - self._travel_before, self._presumed)
         mean = from_steps(report.total, self.plan.digits) / report.count if report.count else None
         self._visits.append(Visited(node.id, report.count, mean, spent, report.fault))
-        self._alarm = self._alarm or self._past_alarm(report)
+        if self.plan.question.alarm is not None and report.count:
+            self._alarm = self._alarm or self._past(self.plan.question.alarm, report)
         surprising = self._policy.observe(visit, report if report.count else None)
         if surprising and visit.node not in self._flagged:
             self._flagged.append(visit.node)
@@ -88,7 +90,7 @@ class Query:
         """End the query, which a driver may do early to meet a deadline."""
         verdict, top = self._policy.conclude(), self.plan.question.top
         heard = {visit.node for visit in self._visits if visit.count}
-        silent = tuple(visit.node for visit in self._visits if visit.node not in heard)
+        silent = tuple([visit.node for visit in self._visits if visit.node not in heard])
         status: Literal["ok", "degraded", "no_data"] = "ok"
         if (silent and not heard) or not verdict.ranking:
             status = "no_data"
@@ -102,9 +104,9 @@ class Query:
             estimates=ranking[:top],
             runner_up=ranking[top] if len(ranking) > top else None,
             spent=Spending(
-                sum(visit.spent.sensing for visit in self._visits),
+                sum([visit.spent.sensing for visit in self._visits]),
                 self.purse.travel + self.purse.legs.home(self.purse.here),
-                sum(visit.spent.presumed for visit in self._visits),
+                sum([visit.spent.presumed for visit in self._visits]),
             ),
             visits=tuple(self._visits),
             silent=silent,
@@ -120,9 +122,6 @@ class Query:
         if visit.allowance > self.purse.available(visit.node) * (1 + 1e-14):
             raise AssertionError("the policy asked for more than the budgets allow")
 
-    def _past_alarm(self, report: Report) -> bool:
-        question = self.plan.question
-        if question.alarm is None or not report.count:
-            return False
-        level = to_steps(question.alarm, self.plan.digits)
-        return report.high > level if question.find == "highest" else report.low < level
+    def _past(self, alarm: float, report: Report) -> bool:
+        level = to_steps(alarm, self.plan.digits)
+        return report.high > level if self.plan.question.find == "highest" else report.low < level

@@ -12,6 +12,7 @@ class Legs:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._is_route = plan.travel.is_route
+        self._returns = self._is_route and plan.travel.returns
         self._globe = plan.travel.model == "globe"
         self._place = {START: 0} | {node: k + 1 for k, node in enumerate(plan.tour)}
         self._known: dict[tuple[int, int], float] = {}
@@ -21,7 +22,10 @@ class Legs:
 
     def reach(self, here: int, node: int) -> float:
         """Return the cost of a first call on `node`."""
-        return self._move(here, node) if self._is_route else self._plan.nodes[node].wake
+        if self._is_route:
+            cost = self._known.get((here, node))
+            return self._move(here, node) if cost is None else cost
+        return self._plan.nodes[node].wake
 
     def again(self, node: int) -> float:
         """Return the cost of another call on the node just called."""
@@ -29,13 +33,12 @@ class Legs:
 
     def home(self, here: int) -> float:
         """Return the cost of ending the query at `here`."""
-        return self._move(here, START) if self._is_route and self._plan.travel.returns else 0.0
+        return self.reach(here, START) if self._returns else 0.0
 
     def _move(self, origin: int, target: int) -> float:
-        key = (self._place[origin], self._place[target])
+        a, b = self._place[origin], self._place[target]
         if self._plan.legs:
-            return self._plan.legs[key[0]][key[1]]
-        if key not in self._known:
-            distance = metres(self._points[key[0]], self._points[key[1]], self._globe)
-            self._known[key] = float(distance) * self._plan.travel.per_metre
-        return self._known[key]
+            return self._plan.legs[a][b]
+        distance = float(metres(self._points[a], self._points[b], self._globe))
+        cost = self._known[origin, target] = distance * self._plan.travel.per_metre
+        return cost

@@ -8,9 +8,7 @@ from runtime.node.rule import CHECKS, Band, Report, from_steps, to_steps
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Protocol, TypeVar
-
-    Number = TypeVar("Number", int, float)
+    from typing import Protocol
 
     class Knotted(Protocol):
         @property
@@ -48,7 +46,8 @@ def pick(choice: "Sequence[str]", row: int, column: int) -> int:
 
 def last_check(limit: int) -> int:
     """Return the index of the last checkpoint at which a visit of `limit` readings may go on."""
-    return max(0, limit - 2 if limit <= 8 else rank(CHECKPOINTS, limit - 1) - 1)
+    earlier = CHECKS[limit] if limit in CHECKS else rank(CHECKPOINTS, limit)
+    return earlier - 1 if earlier else 0
 
 
 def round_down(count: int) -> int:
@@ -84,11 +83,10 @@ def make_band(
     lows, highs = rule.lows, rule.highs
     if sign < 0:
         lows, highs = tuple([-knot for knot in highs]), tuple([-knot for knot in lows])
-    reach = MAX_CENTRE / 10.0**digits
     return Band(
         limit,
-        _within(to_steps(_within(sign * centre, reach), digits), MAX_CENTRE),
-        _within(to_steps(_within(unit, reach), digits), MAX_UNIT) or 1,
+        _steps_within(sign * centre, digits, MAX_CENTRE),
+        _steps_within(unit, digits, MAX_UNIT) or 1,
         sign * round(_within(head / unit, MAX_HEAD)),
         last_check(rule.limit),
         lows,
@@ -118,5 +116,11 @@ def merge(first: Report, second: Report, usual: "Sequence[float]", digits: int) 
     )
 
 
-def _within(value: "Number", reach: "Number") -> "Number":
+def _steps_within(value: float, digits: int, most: int) -> int:
+    if -most < value * 10.0**digits < most:
+        return to_steps(value, digits)
+    return most if value > 0 else -most
+
+
+def _within(value: float, reach: float) -> float:
     return reach if value > reach else -reach if value < -reach else value

@@ -160,9 +160,11 @@ def take_readings(
             report.fault = True
             break
         reading = to_steps(value, digits)
-        if report.count == 0 or reading < report.low:
+        if not report.count:
+            report.low = report.high = reading
+        elif reading < report.low:
             report.low = reading
-        if report.count == 0 or reading > report.high:
+        elif reading > report.high:
             report.high = reading
         report.count += 1
         report.total += reading

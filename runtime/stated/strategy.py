@@ -6,7 +6,7 @@ from bisect import bisect_right
 from datetime import datetime
 
 from runtime.accounts import Accounts
-from runtime.node.lookup import make_band, pick, round_down
+from runtime.node.lookup import cost_of, make_band, pick, readings_within, round_down
 from runtime.node.rule import Band, Report, Table, to_steps
 from runtime.plan import Plan
 from runtime.policy import Policy, Verdict, Visit
@@ -26,6 +26,7 @@ class StatedStrategy:
     def __init__(self, plan: Plan, rules: StatedRules) -> None:
         self.plan = plan
         self.rules = rules
+        self.sign = plan.question.sign
         self.posteriors = [Posterior(node, plan.digits) for node in plan.nodes]
         self.standings = Standings(plan, self.posteriors)
         self.prior_levels = [self.level(posterior.mean) for posterior in self.posteriors]
@@ -34,7 +35,7 @@ class StatedStrategy:
         self.fallbacks = sorted([*unvisited, *[-math.inf] * top])[-top:]
 
     def level(self, value: float) -> float:
-        return (self.plan.question.sign * value - self.rules.origin) / self.rules.scale
+        return (self.sign * value - self.rules.origin) / self.rules.scale
 
     def begin(self, at: datetime, accounts: Accounts) -> Policy:
         return BestSoFar(self) if self.rules.accept is None else FirstAccepted(self)
@@ -90,19 +91,19 @@ class Walk:
             energy = min(energy, with_slack(stop.ceiling) - purse.sensing)
         if isinstance(rule, TableRule):
             return self._table_visit(node, rule, energy)
-        limit = spec.readings_within(energy)
+        limit = readings_within(spec.cost, spec.max_readings, energy)
         if limit >= rule.limit:
             limit = rule.limit
         elif self.plan.question.objective == "select" or self.rules.accept is not None:
             limit = round_down(limit)
         if not limit:
             return None
-        level = max(best, rule.anchor) if rule.follows else rule.anchor
-        scale, weight = self.rules.scale, self.strategy.posteriors[node].weight
-        head = weight * (self.strategy.prior_levels[node] - level) * scale
-        centre, sign = self.rules.origin + level * scale, self.plan.question.sign
-        band = make_band(rule, limit, centre, stop.unit * scale, head, sign, self.plan.digits)
-        return Visit(node, band, min(energy, spec.cost_of(limit)))
+        level = best if rule.follows and best > rule.anchor else rule.anchor
+        strategy, scale, cost = self.strategy, self.rules.scale, cost_of(spec.cost, limit)
+        head = strategy.posteriors[node].weight * (strategy.prior_levels[node] - level) * scale
+        centre, unit = self.rules.origin + level * scale, stop.unit * scale
+        band = make_band(rule, limit, centre, unit, head, strategy.sign, self.plan.digits)
+        return Visit(node, band, cost if cost < energy else energy)
 
     def verdict(self, nodes: list[int]) -> Verdict:
         ranking, chance = self.strategy.standings.describe(nodes, self.found, self.flagged)
