@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from heapq import heappop, heappush
 from random import Random
 
@@ -94,11 +93,6 @@ class Fleet:
             if reply := self._deliver(board, frame, at_s):
                 self._carry(board, reply, board.now_s, False)
         return None
-
-    def hear(self, frame: bytes, now_s: float, node_id: str | None = None) -> list[Delivery]:
-        """Post a frame and return everything that will come of it."""
-        self.post(frame, now_s, node_id)
-        return list(iter(partial(self.collect, math.inf), None))
 
     def reboot(self, node_id: str, now_s: float) -> None:
         self.boards[node_id].reboot(self._local(now_s))

@@ -22,7 +22,8 @@ class Contact(msgspec.Struct, array_like=True):
 
     `misses` counts the calls in a row that it left unanswered. `clock` holds a Unix time, the
     uptime in seconds that the node gave then, and how uncertain that pairing is. `audited` is the
-    energy that the node has reported spending on relayed queries since it booted.
+    energy that the node has reported spending on relayed queries since it booted, and
+    `audited_s` the Unix time at which it last did.
     """
 
     boot: int | None = None
@@ -31,6 +32,7 @@ class Contact(msgspec.Struct, array_like=True):
     rhythm: Rhythm | None = None
     clock: tuple[float, float, float] | None = None
     audited: float = 0.0
+    audited_s: float | None = None
 
 
 class Contacts(msgspec.Struct):

@@ -106,6 +106,7 @@ class Installer:
         if last_launch > self.launch:
             self.launch = min(last_launch + secrets.randbelow(_LONGEST_SKIP), 0xF0000000)
         contact, spent = call.peer.contact, sensing + sends * self._walk.plan.travel.per_packet
+        contact.audited_s = at_s
         if name in self._nodes and contact.audited < spent < float("inf"):
             self._station.accounts.charge(self._nodes[name], spent - contact.audited, at_s)
             contact.audited = spent

@@ -95,6 +95,7 @@ def _note_radios(routes: Routes, journal: JournalReader, books: Books) -> None:
     contacts = (journal.load("progress", Progress) or Progress()).contacts.nodes
     for radio in routes.radios:
         contact, health = contacts.get(radio, Contact()), books.health.setdefault(radio, Health())
+        health.heard_s = max(filter(None, (health.heard_s, contact.audited_s)), default=None)
         if contact.misses:
             health.state = "silent"
         else:

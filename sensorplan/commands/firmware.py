@@ -46,6 +46,8 @@ def firmware(
         relay = loaded.travel.relay
         forwarders = {radio: Node(radio) for hop in loaded.links if relay for radio in hop[:2]}
         nodes = forwarders | {each.id: each for each in loaded.nodes}
+        if relay and node == loaded.travel.start_id and nodes.get(node) not in loaded.nodes:
+            raise InputError(f"{node!r} is the station's own radio; write its files with --bridge")
         if node not in nodes:
             near = get_close_matches(node, nodes, 1)
             hint = (

@@ -50,6 +50,8 @@ def _say_status(found: "Status") -> None:
         say(f"{side} against `budget.average`: {abs(found.balance):.4g}.")
     if found.last_answer:
         say(f"Last answer: {answer_line(found.last_answer)}")
+        if found.last_answer["relayed"]:
+            say("Queries are relayed, so each node's energy is as of its last audit.")
     if mortal := [(node.days_left, node.id) for node in found.nodes if node.days_left is not None]:
         days, first = min(mortal)
         say(f"First battery to run out: {first}, in {days:.0f} days.")

@@ -187,6 +187,11 @@ def test_recorded_replies_alone_give_no_answer():
     assert Driver(Station(hand_plan()), KEYS, link).query(NOON).answer.status == "no_data"
 
 
+def replies(fleet, frame, now_s):
+    fleet.post(frame, now_s)
+    return [delivery.frame for delivery in iter(lambda: fleet.collect(math.inf), None)]
+
+
 def test_replayed_requests_make_no_node_sample_even_after_a_reboot():
     driver, link = rig()
     for _ in range(3):
@@ -196,7 +201,7 @@ def test_replayed_requests_make_no_node_sample_even_after_a_reboot():
         for name, frame in link.sent:
             if reboot:
                 link.fleet.reboot(name, 100.0)
-            assert link.fleet.hear(frame, 100.0)
+            assert replies(link.fleet, frame, 100.0)
     assert readings_taken(link) == taken
 
 
@@ -210,7 +215,7 @@ class Twins(Tap):
     def send(self, node_id, frame):
         super().send(node_id, frame)
         if self.twin:
-            self.injected += [reply.frame for reply in self.twin.hear(frame, self.now())]
+            self.injected += replies(self.twin, frame, self.now())
 
 
 def test_two_nodes_that_share_an_id_are_named_until_one_is_removed():

@@ -353,5 +353,7 @@ def test_a_deployed_relay_is_installed_and_status_names_a_dead_forwarder(broker,
         operator.order(Deploy(to_bytes(plan)))
         wait_for(lambda: operator.order(Ask())["status"] == "ok")
         assert operator.answers[-1]["relayed"]
-        states = {node["id"]: node["state"] for node in operator.order(ReadStatus())["nodes"]}
+        nodes = operator.order(ReadStatus())["nodes"]
+    assert [node["id"] for node in nodes if node["last_contact"]] == ["a", "b", "c"]
+    states = {node["id"]: node["state"] for node in nodes}
     assert states == {"a": "ok", "b": "ok", "c": "ok", "d": "not in the plan", "f": "silent"}

@@ -94,6 +94,8 @@ def test_a_relay_s_forwarders_get_firmware_too_and_a_broker_is_refused(site):
     assert "runtime/node/relay.py" in written
     with pytest.raises(InputError, match="by radio"):
         firmware("a --link mqtt://pi.local -o other")
+    with pytest.raises(InputError, match="--bridge"):
+        firmware("gw --link serial:x -o other")
 
 
 def test_a_query_crosses_a_pty_and_a_bridge_to_three_boards(site):
