@@ -88,11 +88,12 @@ def _syntax_error(error: yaml.MarkedYAMLError, path: Path, content: bytes) -> Ex
     cause = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         cause += f" {error.context} from line {error.context_mark.line + 1}"
-    text = b"".join(content.splitlines()[line - 1 : line])
+    lines = content.splitlines()
+    text = b"".join(lines[line - 1 : line])
     if text.lstrip(b" ").startswith(b"\t"):
         cause += "; indent with spaces, not tabs"
-    elif "\N{NO-BREAK SPACE}".encode() in text:
-        cause += "; it has a no-break space, as pasted text may; retype the spaces"
+    elif "\N{NO-BREAK SPACE}".encode() in b"".join(lines[max(0, line - 2) : line]):
+        cause += "; there is a no-break space, as pasted text may; retype the spaces"
     elif text.startswith(b"```"):
         cause += "; remove the ``` lines that came with the pasted text"
     elif b"\\" in text:

@@ -15,6 +15,11 @@ def clean_id(cell: str) -> str:
     return text[1:] if re.match(r"'[=+\-@\t\r']", text) else text
 
 
+def natural_order(name: str) -> tuple[str, str]:
+    """A sorting key that puts n2 before n10, so that a file's order of columns decides nothing."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(24), name.casefold()), name
+
+
 def match_ids(found: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """Map each id that a file holds to the known id that it stands for, or else to itself.
 

@@ -26,7 +26,7 @@ from sensorplan.tables.history.options import (
 )
 from sensorplan.tables.history.quantities import quantity_of
 from sensorplan.tables.history.timing import AmbiguousDatesError
-from sensorplan.tables.ids import clean_id, match_spellings, respellings
+from sensorplan.tables.ids import clean_id, match_spellings, natural_order, respellings
 from sensorplan.tables.sheet import key_of
 
 ValidRange = Callable[[str], tuple[float, float] | None]
@@ -119,7 +119,7 @@ def _by_node(logs: Sequence[Log], options: Options, notes: list[str]) -> dict[st
             .error(f"no id matches {listed(options.only)} of history.only")
         )
     if not any(name in options.roster for name in parts):
-        return parts
+        return {name: parts[name] for name in sorted(parts, key=natural_order)}
     if strangers := [name for name in parts if name not in options.roster]:
         notes.append(f"left out the readings of {listed(strangers)}, which `nodes` does not list")
     return {name: parts[name] for name in options.roster if name in parts}

@@ -296,3 +296,12 @@ def test_only_a_history_loads_the_table_library(tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert "sensorplan.tables.links" in loaded
     assert "pandas" not in loaded
+
+
+def test_the_order_of_a_logs_columns_does_not_reach_the_network(tmp_path):
+    rows = [("time", "n10", "n2", "N1"), *((f"2024-01-01 0{k}:00", k, 2 * k, 9) for k in range(5))]
+    for columns in ((0, 1, 2, 3), (3, 0, 2, 1)):
+        log = "".join(",".join(str(row[k]) for k in columns) + "\n" for row in rows)
+        network = load(tmp_path, "budget: {average: 1}\nhistory: log.csv", {"log.csv": log})
+        assert [node.id for node in network.nodes] == ["N1", "n2", "n10"]
+        assert network.history.values[4].tolist() == [9, 8, 4]
