@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import log_ndtr
 
 from runtime.fitted.rules import Floats, Warp
 
 # A warp bends at one of these multiples of the distance from the least reading to the median.
 BENDS = (0.1, 0.3, 1.0, 3.0, 1000.0)
+# It is judged on this share of each row, whose spread may be any of these multiples of the whole's.
+LEADING = 0.2
+WIDTHS = (0.7, 0.85, 1.0, 1.15, 1.3, 1.6, 2.0)
 # A node's own statistics are blended with the network's, which count for this many readings.
 PRIOR_READINGS = 5.0
 
@@ -55,19 +59,33 @@ def own_variances(rest: Floats) -> Floats:
     return pooled + mean_of(squares - pooled, 0, PRIOR_READINGS)
 
 
-def choose_warp(values: Floats) -> Warp:
-    """Return the warp under which the differences among nodes are likeliest."""
-    sample = values[:: 1 + values.size // 300_000]
-    least, middle, most = np.nanquantile(values, [0, 0.5, 1]).tolist()
-    span = max(middle - least, (most - least) / 1000) or max(abs(least), 1.0)
+def choose_warp(values: Floats, sign: int) -> Warp:
+    """Return the warp under which the leading readings of each row are likeliest.
+
+    The others count only as lying behind them. So the far tail, which names no winner, has no say,
+    and neither has a floor of equal readings, such as dry hours.
+    """
+    least = float(np.nanmin(values))
+    above = values[values > least]
+    span = float(np.median(above)) - least if len(above) else max(abs(least), 1.0)
+    sample = values[np.isfinite(values).any(axis=1)][:: 1 + values.size // 50_000] - least
+    cuts = sign * np.nanquantile(sign * sample, 1 - LEADING, axis=1, keepdims=True)
+    leading, behind = sign * sample > sign * cuts, sign * sample <= sign * cuts
 
     def misfit(bend: float) -> float:
-        rest = two_way(np.arcsinh((sample - least) / (bend * span))).rest
-        slopes = 0.5 * np.log((sample - least) ** 2 + (bend * span) ** 2)
-        variances = np.maximum(mean_of(rest**2, 0), 1e-18)
-        return float(np.nanmean(0.5 * np.log(variances) + slopes))
+        means, shared, rest = two_way(np.arcsinh(sample / (bend * span)))
+        sds = np.sqrt(own_variances(rest))
+        errors = (rest / sds)[leading]
+        limits = (sign * (np.arcsinh(cuts / (bend * span)) - means - shared) / sds)[behind]
+        slopes = np.log(sds * np.hypot(sample, bend * span))[leading].sum()
+        return float(slopes) + min(
+            float(
+                (np.log(width) + (errors / width) ** 2 / 2).sum() - log_ndtr(limits / width).sum()
+            )
+            for width in WIDTHS
+        )
 
-    bend = min(BENDS, key=misfit) if values.shape[1] > 1 and most > least else BENDS[-1]
+    bend = min(BENDS, key=misfit) if leading.any() else BENDS[-1]
     spread = float(np.nanstd(np.arcsinh((values - least) / (bend * span))))
     return Warp(least, bend * span, 1 / max(spread, 1e-4))
 

@@ -25,7 +25,7 @@ RECENT_ROWS = (40, 16, 6, 3, 2, 1)
 
 def fit_model(book: Logbook, sign: int, seed: int) -> Model:
     values = without_glitches(book.values)
-    warp = choose_warp(values)
+    warp = choose_warp(values, sign)
     levels = sign * warp.level(values)
     filled = fill_gaps(levels, np.random.default_rng(seed))
     periods_s, waves = fit_waves(book.times_s, filled, book.step_s)
@@ -39,7 +39,7 @@ def fit_model(book: Logbook, sign: int, seed: int) -> Model:
     groups = []
     for columns in _clusters(filled - means):
         parts = split_covariance(filled[:, columns])
-        parts[-1] += np.diag(wander[columns])
+        parts[len(SCALES)] += np.diag(wander[columns])
         groups.append(
             Group(
                 nodes=tuple(book.nodes[column] for column in columns),

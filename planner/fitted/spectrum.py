@@ -1,7 +1,7 @@
 """Splitting the nodes' covariance among time scales, by Whittle's likelihood.
 
-Each part is a first-order autoregression, so its spectrum has a known shape and only its covariance
-across nodes is unknown. The series' cross-spectra, averaged in bands of frequency, are matched by a
+Each part is an autoregression, so its spectrum has a known shape and only its covariance across
+nodes is unknown. The series' cross-spectra, averaged in bands of frequency, are matched by a
 sum of those shapes. The updates are multiplicative, so every covariance stays positive definite.
 """
 
@@ -10,24 +10,26 @@ from itertools import pairwise
 import numpy as np
 from scipy.fft import dct
 
+from runtime.fitted.kalman import drift_mixes
 from runtime.fitted.rules import Floats
 
 # In rows of the history. Noise is a further part, with no memory.
 SCALES = (2.0, 12.0, 100.0)
 BANDS = 12
-ROUNDS = 8
+ROUNDS = 12
 # Each band is blended with a smooth guess, which counts for this many frequencies.
-PRIOR_FREQUENCIES = 20.0
+PRIOR_FREQUENCIES = 1.0
 FACTORS = 24
 
 
 def split_covariance(series: Floats) -> Floats:
-    """Return `[part, node, node]` for the noise and then each of `SCALES`."""
+    """Return `[part, node, node]` for the noise and then each drift of `drift_mixes`."""
     count = len(series)
     waves = dct(series, axis=0, norm="ortho")[1:]
     edges = np.append(0, np.unique(np.geomspace(2, count - 1, BANDS).round().astype(int)))
-    kept = np.append(0.0, np.exp(-1 / np.array(SCALES)))[:, None]
+    kept = np.exp(-1 / np.array(SCALES))[:, None]
     spectra = (1 - kept**2) / (1 + kept**2 - 2 * kept * np.cos(np.pi * np.arange(1, count) / count))
+    spectra = np.vstack([np.ones(count - 1), drift_mixes(np.array(SCALES)).sum(axis=2) @ spectra])
     shapes = np.array([spectra[:, low:high].mean(axis=1) for low, high in pairwise(edges)])
     sizes = np.diff(edges)
     bands = np.array([waves[a:b].T @ waves[a:b] / (b - a) for a, b in pairwise(edges)])

@@ -1,4 +1,4 @@
-"""Each node's daily and weekly rhythm, kept only as far as it repeats from cycle to cycle."""
+"""Each node's daily, weekly and yearly rhythm, kept only as far as it repeats from cycle to cycle."""
 
 import numpy as np
 
@@ -7,15 +7,19 @@ from runtime.fitted.rules import Floats
 from runtime.spec import DAY_S
 
 WEEK_S = 7 * DAY_S
+YEAR_S = 365.2425 * DAY_S
+YEARLY = (YEAR_S, YEAR_S / 2)
 DAILY = tuple(DAY_S / k for k in range(1, 5))
 WEEKLY = tuple(WEEK_S / k for k in range(1, 16) if k % 7)
+# Each cycle, its periods, and how many of it the history must span.
+CYCLES = ((DAY_S, DAILY, 2), (WEEK_S, WEEKLY, 4), (YEAR_S, YEARLY, 2))
 
 
 def fit_waves(times_s: Floats, levels: Floats, step_s: float) -> tuple[tuple[float, ...], Floats]:
     """Return the periods that matter, and `[term, node]` as `wave_terms` orders them."""
     periods_s: list[float] = []
     cosines, sines = [], []
-    for cycle_s, family, least_cycles in (DAY_S, DAILY, 2), (WEEK_S, WEEKLY, 4):
+    for cycle_s, family, least_cycles in CYCLES:
         resolved = tuple(period_s for period_s in family if period_s > 2.5 * step_s)
         cycles = np.floor((times_s[1:] - times_s[0]) / cycle_s)
         if not resolved or np.ptp(times_s) < least_cycles * cycle_s or len(np.unique(cycles)) < 2:

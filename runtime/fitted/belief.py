@@ -10,7 +10,9 @@ from runtime.fitted.kalman import NUGGET, Kalman
 from runtime.fitted.rules import MAX_LEVEL, Floats, Indices, Model
 
 # A reading further off than this many standard deviations is a jump, not ordinary variation.
-JUMP = 6.0
+JUMP = 4.0
+# One this far off, and outside the history, is confirmed and flagged.
+SURPRISE = 6.0
 # Volatility is a mean of squared surprises, each capped, that starts from this many ordinary ones.
 ORDINARY_READINGS = 10.0
 CAPPED_SQUARE = 9.0
@@ -95,13 +97,13 @@ class Belief:
         self.close()
 
     def is_surprising(self, node: int, level: float) -> bool:
-        """Say whether a level is both a jump and well outside everything in the history."""
+        """Say whether a level is both far from its forecast and well outside everything in the history."""
         low, high = self.model.usual
         margin = (high - low) / 10
         if low - margin <= level <= high + margin:
             return False
         variance = self.variances.item(node) * self._volatility() * self._tempers.item(node)
-        return abs(level - self.levels.item(node)) > JUMP * math.sqrt(max(variance, NUGGET))
+        return abs(level - self.levels.item(node)) > SURPRISE * math.sqrt(max(variance, NUGGET))
 
     def sds(self, nodes: Indices) -> Floats:
         return self._scaled(self.variances[nodes], nodes)

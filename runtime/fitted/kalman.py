@@ -28,6 +28,19 @@ def covariance(part: bytes, size: int) -> Floats:
     return conditioned
 
 
+def drift_mixes(scales: Floats) -> Floats:
+    """Return `[drift, scale, scale]`: how each drift of unit variance lies in the state.
+
+    A rough drift decays at one scale. A smooth one is the difference of two that share their
+    shocks, which gives it momentum without making the state any larger.
+    """
+    count = len(scales)
+    signs = np.vstack([np.eye(count), np.diff(np.eye(count), axis=0)])
+    mixes = signs[:, :, None] * signs[:, None, :] / np.add.outer(1 / scales, 1 / scales)
+    scaled: Floats = mixes / mixes.sum(axis=(1, 2), keepdims=True)
+    return scaled
+
+
 class Kalman:
     """After `open`, `levels` and `variances` follow each `read`. `usual` is the calendar's mean."""
 
@@ -38,13 +51,14 @@ class Kalman:
         self._scales_s = np.array(model.scales_s)
         self._means = np.array(group.means)
         self._waves = unpack(group.waves, size)
-        self._noise, *self._parts = (covariance(part, size) for part in group.parts)
-        self.stationary = sum(self._parts, self._noise)
-        count = len(self._parts)
+        noise, *drifts = (covariance(part, size) for part in group.parts)
+        self.stationary = sum(drifts, noise)
+        self._noise = noise
+        self._blind_links = np.einsum("dab,dij->ibj", drift_mixes(self._scales_s), drifts)
+        count = len(self._scales_s)
         self._state = np.zeros((count, size))
-        self._spread = np.zeros((count, size, count, size))
-        for scale, part in enumerate(self._parts):
-            self._spread[scale, :, scale] = part
+        # How far readings have brought the state's covariance below its stationary one.
+        self._learned = np.zeros((count, size, count, size))
         self._rows = np.empty((size, size))
         self.read_order: list[int] = []
         self._surprises: list[float] = []
@@ -53,10 +67,8 @@ class Kalman:
         """Let time pass, and forecast the levels at `at_s`."""
         kept = np.exp(-elapsed_s / self._scales_s)
         self._state *= kept[:, None]
-        self._spread *= np.outer(kept, kept)[:, None, :, None]
-        for scale, part in enumerate(self._parts):
-            self._spread[scale, :, scale] += (1 - kept[scale] ** 2) * part
-        self._links = self._spread.sum(axis=0)
+        self._learned *= np.outer(kept, kept)[:, None, :, None]
+        self._links = self._blind_links - self._learned.sum(axis=0)
         self._forecast = self._links.sum(axis=1) + self._noise
         self.usual = self._means + wave_terms(np.array([at_s]), self._periods_s)[0] @ self._waves
         self.levels = self.usual + self._state.sum(axis=0)
@@ -83,8 +95,8 @@ class Kalman:
         if not self.read_order:
             jump += variance / 2
         jump[column, column] = variance
-        scale = len(self._parts) // 2
-        self._spread[scale, :, scale] += jump
+        scale = len(self._state) // 2
+        self._learned[scale, :, scale] -= jump
         self._links[:, scale] += jump
         self._forecast += jump
         self.variances += jump.diagonal()
@@ -107,4 +119,4 @@ class Kalman:
         factor = np.tril(self._rows[:count, self.read_order].T)
         gains = np.linalg.inv(factor) @ self._links[self.read_order].reshape(count, -1)
         self._state += (self._surprises @ gains).reshape(self._state.shape)
-        self._spread -= (gains.T @ gains).reshape(self._spread.shape)
+        self._learned += (gains.T @ gains).reshape(self._learned.shape)

@@ -1,10 +1,12 @@
 """How a plan stores a model fitted to history, and the prices that turn it into a rule.
 
 The model works on *levels*: readings put through a `Warp`, and negated for `lowest`. A node's level
-is its mean, plus waves of the day and the week, plus noise, plus one drifting part for each time
-scale. Each part is correlated across the nodes of a `Group`.
+is its mean, plus waves of the day, week and year, plus noise, plus a rough drift at each time
+scale, plus a smooth drift between each scale and the next. Each of these parts is correlated across
+the nodes of a `Group`.
 """
 
+from itertools import pairwise
 from typing import Annotated, Literal
 
 import numpy as np
@@ -67,9 +69,9 @@ class Group(Record, frozen=True):
     """Nodes that are modelled jointly. Packed tables have a column for each.
 
     `waves` has a cosine row for each of the rules' periods, and then the sine rows. `parts` has a
-    table for the noise and one for each time scale: the first row is each node's own standard
-    deviation, and the others are factor loadings. `answers` is how often each node gave a reading.
-    `recent` holds levels at the rules' `recent_s`, from which a new station starts.
+    table for the noise, each rough drift and each smooth one: the first row is each node's own
+    standard deviation, and the others are factor loadings. `answers` is how often each node gave a
+    reading. `recent` holds levels at the rules' `recent_s`, from which a new station starts.
     """
 
     nodes: Annotated[tuple[Index, ...], Meta(min_length=1, max_length=MAX_GROUP)]
@@ -100,8 +102,9 @@ class Model(Record, frozen=True):
 
     def __post_init__(self) -> None:
         waves = 2 * len(self.periods_s)
+        require(all(2 * a <= b for a, b in pairwise(self.scales_s)), "time scales are too close")
         for group in self.groups:
-            require(len(group.parts) == len(self.scales_s) + 1, "a group lacks a time scale")
+            require(len(group.parts) == 2 * len(self.scales_s), "a group lacks a time scale")
             require(len(group.recent) == len(self.recent_s), "a group lacks a recent row")
             _check_packed(group.waves, len(group.nodes), waves, waves)
 

@@ -40,5 +40,5 @@ class Tail:
 
 
 NORMAL = Tail(lambda z: np.exp(-z * z / 2), 12.0)
-# Student's t with four degrees of freedom: real sensors spike far more often than a normal allows.
-HEAVY = Tail(lambda z: (1 + z * z / 2) ** -2.5, 1e4)
+# Student's t with six degrees of freedom: real sensors spike far more often than a normal allows.
+HEAVY = Tail(lambda z: (1 + z * z / 4) ** -3.5, 1e4)
