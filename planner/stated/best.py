@@ -15,7 +15,7 @@ from planner.stated.touring import choose_tour
 from runtime.plan import Plan
 
 # The rules' bytes may cost about this share of the regret.
-ENCODING_LOSS = 0.003
+ENCODING_LOSS = 0.001
 # Under a hard budget a reading must still earn this share of its fair price, or be saved.
 THRIFT = 0.1
 WELL_USED = 0.85

@@ -16,9 +16,9 @@ from planner.stated.passes import Model, Onward, Stage
 from planner.stated.windows import windows_of
 from runtime.stated.rules import RULE_NAMES, SKIP, StatedRules, Stop
 
-SAMPLED_CELLS = 14
+SAMPLED_CELLS = 24
 EVERY_CELL = 48
-COLUMNS = 14
+COLUMNS = 22
 EVERY_COLUMN = 32
 # A cell that no forecast query reaches (a silent node can lead there) still avoids a loss of this.
 BLUNDER = 0.02
