@@ -156,8 +156,8 @@ def speed(data: Path) -> None:
             used = measure(command + ["--network", "intel.yaml"] * bool(network.history), folder)
             assert used.status == 0, used.output
             visits = f"{sum(plan.forecast.visits):.1f}"
-            rows.append((case, visits, f"{rate:,.0f}", f"{used.cpu_s:.2f}", f"{used.peak_mb:.0f}"))
-    header = ("Plan", "Visits a query", "Queries a second", "The command, CPU s", "Peak MB")
+            rows.append((case, visits, f"{rate:,.0f}", f"{used.cpu_s:.2f}"))
+    header = ("Plan", "Visits a query", "Queries a second", "The command, CPU s")
     publish("emulator", "speed", header, rows)
 
 
