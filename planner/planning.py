@@ -1,5 +1,7 @@
 """From a network to a plan, by whichever planner the network calls for."""
 
+from numbers import Integral
+
 from msgspec.structs import replace
 
 from planner.network import Network
@@ -17,11 +19,11 @@ def plan(network: Network, method: str = "best", seed: int = 0) -> Plan:
     """
     if method not in METHODS:
         raise InputError(f"method must be 'best' or 'paper', not {method!r}")
-    if not isinstance(seed, int) or seed < 0:
+    if not isinstance(seed, Integral) or int(seed) < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}")
     if not isinstance(network, Network):
         raise InputError("plan() takes a network, as load_network(path) returns")
-    made = _by_planner(network, method, seed)
+    made = _by_planner(network, method, int(seed))
     notes = (*made.forecast.notes, *remarks(network, made))
     return replace(made, forecast=replace(made.forecast, notes=notes))
 

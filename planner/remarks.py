@@ -14,9 +14,13 @@ def remarks(network: Network, plan: Plan) -> tuple[str, ...]:
 
 def _reach_notes(plan: Plan) -> tuple[str, ...]:
     names = [plan.nodes[node].id for node in plan.unreachable]
-    if len(names) == len(plan.nodes):
-        return ("The budget is too small for any reading, so the plan names a node unread.",)
     if not names:
         return ()
     more = f", and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return (f"Out of reach, or too dear to read within budget: {', '.join(names[:_NAMED])}{more}.",)
+    named = f"Out of reach, or too dear to read within budget: {', '.join(names[:_NAMED])}{more}."
+    if len(names) < len(plan.nodes):
+        return (named,)
+    check = (
+        " Check `travel`, and the way home." if plan.travel.model not in ("none", "star") else ""
+    )
+    return f"The budget is too small for any reading, so a node is named unread.{check}", named

@@ -110,7 +110,8 @@ def _levels(problem: Problem, size: int) -> Floats:
 def _relax_one(
     problem: Problem, levels: Floats, limit: float, sense: float, travel: float
 ) -> Relaxation:
-    visits = (sense * problem.first_costs + travel * problem.costs.tolls)[problem.depths > 0]
+    within = problem.depths > 0
+    visits = sense * problem.first_costs[within] + travel * problem.costs.tolls[within]
     visit = float(np.median(visits[visits > 0])) if visits.any() else 1.0
     guess = 0.25 / (limit + visit) if visits.any() else 0.0
     best: list[Relaxation] = []

@@ -2,13 +2,18 @@
 
 import math
 from collections import Counter
+from datetime import UTC, datetime
+from decimal import Decimal
+from fractions import Fraction
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 from scipy.stats import norm
 
 from runtime.spec import Budget, Question, Travel
 from runtime.station import Station
+from tests.files import refusal
 from tests.networks import FOUR_NODES, hand_plan
 
 
@@ -110,3 +115,23 @@ def test_only_a_reading_raises_the_alarm(reading, alarm, doubt):
     assert (answer.alarm, answer.doubt) == (alarm, doubt)
     chance = norm.sf(25, (21 / 4 + reading) / 1.25, math.sqrt(0.8))
     assert answer.alarm_chance == pytest.approx(chance, abs=0.02)
+
+
+@pytest.mark.parametrize("number", [np.float16, np.float32, np.int8, Decimal, Fraction])
+def test_any_kind_of_number_is_a_reading(number):
+    answer = ask(hand_plan(), a=number(23), b=number(19), c=number(17))[0]
+    assert answer.estimates[0].value == pytest.approx(22.6)
+
+
+def test_the_time_is_a_datetime_in_the_plans_zone_or_unix_seconds():
+    station, noon = (
+        Station(hand_plan(timezone="Europe/Paris")),
+        datetime(2025, 1, 1, 12, tzinfo=UTC),
+    )
+    for at in (noon, datetime(2025, 1, 1, 13), noon.timestamp(), np.int64(noon.timestamp())):
+        assert station.query(lambda _: 20.0, at).at == noon
+    assert "datetime" in refusal(station.query, lambda _: 20.0, "noon")
+
+
+def test_a_station_needs_a_plan_and_not_its_path():
+    assert "load_plan" in refusal(Station, "plan.json")
