@@ -39,7 +39,7 @@ def init(
     unit: Annotated[str, typer.Option(help="The readings' unit, for display.")] = "",
     timezone: Annotated[str | None, typer.Option(help="The site's, such as Europe/Paris.")] = None,
     time: Annotated[list[str] | None, _about_logs("NAME", "the column of times.")] = None,
-    node: Annotated[str | None, _about_logs("NAME", "the column of node ids.")] = None,
+    node: Annotated[list[str] | None, _about_logs("NAME", "the column of node ids.")] = None,
     value: Annotated[str | None, _about_logs("NAME", "the column or quantity to read.")] = None,
     only: Annotated[list[str] | None, _about_logs("PATTERN", "the ids to keep.")] = None,
     ignore: Annotated[list[str] | None, _about_logs("PATTERN", "ids or columns to drop.")] = None,
@@ -60,6 +60,7 @@ def init(
     from sensorplan.problems import listed
     from sensorplan.starter.drafting import fitted_draft, plain_draft
     from sensorplan.starter.template import network_text
+    from sensorplan.tables.history.options import flag_of
     from sensorplan.terminal import progress, say, say_json, warn
 
     if find is None:
@@ -74,7 +75,7 @@ def init(
     given |= {"dates": dates, "decimal": decimal, "missing": missing, "encoding": encoding}
     keys = {key: text for key, text in (given | {"every": step}).items() if text}
     if keys and not logs:
-        raise InputError(f"--{next(iter(keys))} describes a log, but no CSV is given")
+        raise InputError(f"{flag_of(next(iter(keys)))} describes a log, but no CSV is given")
 
     draft, history = plain_draft(output, find.value, top, unit, every_s, timezone), None
     if logs:

@@ -165,7 +165,7 @@ class HistorySection(Section):
 
     path: Texts = Field(description="A file, a pattern such as logs/*.csv, or a list of them.")
     time: Texts | None = Field(None, description="The column of times, or of dates and times.")
-    node: Text | None = Field(None, description="In a long table, the column of node ids.")
+    node: Texts | None = Field(None, description="In a long table, the column(s) of node ids.")
     value: Text | None = Field(None, description="The column or quantity that holds the readings.")
     only: Texts | None = Field(None, description="Keep the ids that match one of these patterns.")
     ignore: Texts | None = Field(None, description="Drop the ids that match one of these patterns.")

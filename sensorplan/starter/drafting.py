@@ -13,6 +13,7 @@ from sensorplan.network.models import HistorySection
 from sensorplan.problems import listed
 from sensorplan.starter.ranges import generous_range, missing_codes
 from sensorplan.starter.template import Draft
+from sensorplan.tables.history.options import flag_of
 
 _SHARE_READ = 0.2
 _USUAL_EVERY_S = 900.0
@@ -75,7 +76,7 @@ def _section(keys: Keys) -> HistorySection:
     except ValidationError as failure:
         error = failure.errors()[0]
         cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        raise InputError(f"--{error['loc'][0]} {cause}") from None
+        raise InputError(f"{flag_of(str(error['loc'][0]))} {cause}") from None
 
 
 def _seen_from(folder: Path, pattern: str) -> str:

@@ -9,6 +9,7 @@ from statistics import median_low
 
 from sensorplan.problems import listed, quoted, suggestion
 from sensorplan.tables.history.options import MAX_CELLS, TOO_MANY_CELLS, Options, setting
+from sensorplan.tables.history.quantities import unit_in
 from sensorplan.tables.history.stamps import is_stamp, is_time_of_day, is_written_date
 from sensorplan.tables.sheet import Row, Sheet, Source, key_of, open_sheet
 
@@ -17,6 +18,7 @@ TIME_KEYS = (
     *("date", "time_utc", "utc", "epoch", "unix_time", "unixtime", "unix", "ts", "t"),
 )
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
+_CALENDAR = ("doy", "day_of_year", "julian_day", "week", "weekday")
 _SAMPLE_ROWS = 20
 
 
@@ -24,7 +26,7 @@ _SAMPLE_ROWS = 20
 class Header:
     """`times` are the columns that together give a row's time, and `spare` others that hold times.
 
-    `units` is Campbell's row of units, and `offset_s` the offset from UTC in HOBO's heading.
+    `units` is the row of units, and `offset_s` the offset from UTC in HOBO's heading.
     """
 
     sheet: Sheet
@@ -80,10 +82,17 @@ def read_header(path: Path, options: Options, cells_before: int = 0) -> Header:
         for column, heading in enumerate(sheet.header.cells)
         if column not in times and _is_spare_time(heading, [row.cell(column) for row in rows])
     )
-    units = rows[0] if rows and rows[0].cell(times[0]) == "TS" else None
+    units = _units(rows[0], times) if rows else None
     offset_s = _stated_offset(sheet, sheet.header.cell(times[0]))
     size = _measure(sheet, len(sheet.header.cells) - len(times), MAX_CELLS - cells_before)
     return Header(sheet, options, times, spare, units, offset_s, *size)
+
+
+def _units(row: Row, times: tuple[int, ...]) -> Row | None:
+    """Campbell's row holds nothing but units. Another may describe the columns in any words."""
+    if row.cell(times[0]) == "TS":
+        return row
+    return None if _hold_times([row], times) else Row(row.line, list(map(unit_in, row.cells)))
 
 
 def named_column(sheet: Sheet, name: str, option: str) -> int:
@@ -172,7 +181,10 @@ def _hold_times(rows: list[Row], columns: tuple[int, ...]) -> bool:
 def _is_spare_time(heading: str, cells: list[str]) -> bool:
     if key_of(heading) in TIME_KEYS:
         return any(map(is_stamp, cells))
-    return key_of(heading) in _PARTS or any(map(_has_date_shape, cells[-3:]))
+    if key_of(heading) in (*_PARTS, *_CALENDAR):
+        # A node may be called `second` or `Day`, and then reads more than small whole numbers.
+        return not any(re.fullmatch(r"-\d+|-?\d*[.,]\d*[1-9]\d*", cell) for cell in cells)
+    return any(map(_has_date_shape, cells[-3:]))
 
 
 def _stated_offset(sheet: Sheet, heading: str) -> float | None:

@@ -1,6 +1,7 @@
 """What each column of a log is for: a node's id, a quantity's name, or readings."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from sensorplan.problems import listed
@@ -34,7 +35,7 @@ def find_layout(header: Header, options: Options) -> Layout:
     sheet, headings = header.sheet, header.headings
     taken = {*header.times, *header.spare}
     free = [at for at, name in enumerate(headings) if at not in taken and not options.ignores(name)]
-    named = () if options.node is None else (named_column(sheet, options.node, "node"),)
+    named = tuple(named_column(sheet, name, "node") for name in options.node)
     if {"_value", "_field"} <= set(headings):
         tags = tuple(at for at in free if headings[at] not in _INFLUX_OWN)
         field = headings.index("_field")
@@ -46,6 +47,9 @@ def find_layout(header: Header, options: Options) -> Layout:
     words = {at: _share_of_words([row.cell(at) for row in data[:50]]) for at in free}
     worded = [at for at in free if words[at] > 0.5]
     known = [at for key in _NODE_KEYS for at in free if keys[at] == key]
+    # `Sensor [1]` and `Sensor [2]` are two nodes, not two columns of ids.
+    uses = Counter(keys.values())
+    known = [at for at in known if uses[keys[at]] == 1]
     labels = named or tuple(at for at in known if not _holds_fractions(header, at))
     quantity = next((at for at in worded if keys[at] in _QUANTITY_KEYS and at not in labels), None)
     unit = next((at for at in worded if keys[at] in _UNIT_KEYS), None)

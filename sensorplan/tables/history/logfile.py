@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from sensorplan.problems import listed, quoted, suggestion
 from sensorplan.tables.history.cells import Cells, Coded, Numbers
 from sensorplan.tables.history.clock import Floats
+from sensorplan.tables.history.columns import COUNTERS, REMARKS, counts_rows, is_aside, takes_turns
 from sensorplan.tables.history.header import Header
 from sensorplan.tables.history.layout import VALUE_KEYS, Layout, find_layout
 from sensorplan.tables.history.options import MAX_HISTORY_NODES, TOO_MANY_NODES, Options, setting
@@ -22,29 +24,11 @@ from sensorplan.tables.history.quantities import (
 )
 from sensorplan.tables.history.timing import Timing
 from sensorplan.tables.ids import clean_id
-from sensorplan.tables.sheet import SUMMARIES, key_of
+from sensorplan.tables.sheet import key_of
 
-_COUNTERS = ("", "record", "entry_id", "index", "no", "nr", "n", "row", "id", "unnamed_0", "seq")
-_NOT_NODES = (
-    *SUMMARIES,
-    *("min", "max", "minimum", "maximum", "median", "std", "stdev", "count", "status", "setpoint"),
-    *(
-        "latitude",
-        "longitude",
-        "elevation",
-        "lat",
-        "lon",
-        "serial_number",
-        "high_alarm",
-        "low_alarm",
-    ),
-)
 # A table past this size is slow to parse. This many rows of it show each node about 25 times.
 _PROBED_CELLS = 1_000_000
 _PROBES = 25 * MAX_HISTORY_NODES
-_REMARKS = re.compile(
-    r"(notes?|comments?|remarks?)$|.*lgr_s_n|coupler|host_conn|end_of_file|stopped"
-)
 
 
 class Series(NamedTuple):
@@ -57,12 +41,16 @@ class Series(NamedTuple):
 
 @dataclass
 class Log:
-    """A file's series by name. `lone` says that the file is one logger's, with one column."""
+    """A file's series by name. `lone` says that the file is one logger's, with one column.
+
+    `measure` is the heading of a column of readings, with the unit that its cells state.
+    """
 
     header: Header
     series: dict[str, Series] = field(default_factory=dict)
     lone: bool = False
     wide: bool = False
+    measure: str = ""
     order: str | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -105,8 +93,8 @@ class _Reader:
         names = {
             heading
             for at in self.layout.values
-            if key_of(heading := headings[at]) not in _COUNTERS
-            and not (_is_aside(heading) or _REMARKS.match(key_of(heading)))
+            if key_of(heading := headings[at]) not in COUNTERS
+            and not (is_aside(heading) or REMARKS.match(key_of(heading)))
         }
         if labels and self.header.cells > _PROBED_CELLS:
             # A column of ids repeats them, unlike one that numbers the rows.
@@ -134,8 +122,9 @@ class _Reader:
         """Of the columns that may name nodes, take the one that tells the rows apart."""
         labels, quantity = self.layout.labels, self.layout.quantity
         columns = {at: self._coded(at) for at in labels}
-        if self.options.node is None:
-            columns = {at: c for at, c in columns.items() if not self._numbers_rows(at, c)}
+        if self.options.node:
+            return reduce(_paired, columns.values())
+        columns = {at: c for at, c in columns.items() if not self._numbers_rows(at, c)}
         if not columns:
             return None
         finest = max(columns, key=lambda at: len(columns[at].texts))
@@ -143,14 +132,14 @@ class _Reader:
         if len(nodes.texts) == 1 and "_field" in self.header.headings and not self.options.value:
             assert quantity is not None
             fields = self._coded(quantity)
-            if len(fields.texts) > 1 and self.options.node is None:
+            if len(fields.texts) > 1:
                 self.layout = self.layout._replace(labels=(quantity,))
                 return fields
         for at, other in columns.items():
             pairs = nodes.codes * len(other.texts) + other.codes
             if at != finest and len(np.unique(pairs)) > len(nodes.texts):
                 names = [self.header.headings[column] for column in (finest, at)]
-                mend = f"choose one, as in {setting('node', quoted(names[0]))}"
+                mend = f"choose one, as in {setting('node', quoted(names[0]))}, or list both"
                 raise self.here.error(f"either of {listed(names)} may name the nodes; {mend}")
         return nodes
 
@@ -164,14 +153,15 @@ class _Reader:
         headings = self.header.headings
         columns = self.cells.numbers(self.layout.values, self.rows)
         named = {*self.options.roster, self.options.value}
+        keys = set(map(key_of, headings))
         left_out, asides = [], []
         for at, (values, junk, _) in list(columns.items()):
             key, read = key_of(headings[at]), np.count_nonzero(~np.isnan(values))
             if headings[at] in named:
                 continue
-            may_count = key in _COUNTERS or at < self.header.times[0]
-            if (may_count and _counts(values)) or (
-                not read and (not key or _REMARKS.match(key) or "S/N" in headings[at])
+            may_count = key in COUNTERS or at < self.header.times[0]
+            if (may_count and counts_rows(values)) or (
+                not read and (not key or REMARKS.match(key) or "S/N" in headings[at])
             ):
                 del columns[at]
             elif not read and junk.any():
@@ -179,7 +169,7 @@ class _Reader:
                 left_out.append(headings[at])
             elif not headings[at]:
                 raise self.here.error(f"column {at + 1} holds numbers but has no heading")
-            elif _is_aside(headings[at]) and not self._asks_for(headings[at]):
+            elif is_aside(headings[at], keys) and not self._asks_for(headings[at]):
                 asides.append(at)
         for at in asides if len(asides) < len(columns) else ():
             del columns[at]
@@ -216,7 +206,7 @@ class _Reader:
         return self.here.error(f"history.value is {quoted(wanted)}, which is not in the file{mend}")
 
     def _read_wide(self, columns: dict[int, Numbers]) -> None:
-        options, units = self.options, self.header.units
+        options = self.options
         names = {at: clean_id(self.header.headings[at]) for at in columns}
         if options.value:
             if not (chosen := self._chosen(names)):
@@ -228,15 +218,17 @@ class _Reader:
         self.log.wide, self.log.lone = True, len(names) == 1
         if len(names) > 1:
             names = {at: name for at, name in names.items() if options.keeps(name)}
-            stated = [
-                units.cell(at) if units else min(columns[at].units, default="") for at in names
-            ]
+            stated = [self._unit(at, columns[at]) for at in names]
             one_device = "entry_id" in self.header.headings and len(names) > 1
             settled = options.only or any(name in options.roster for name in names.values())
             if not settled and (one_device or are_mixed(list(names.values()), stated)):
                 raise self._several(list(names.values()), nodes_too=True)
             if not settled:
                 self._check_all_are_nodes(list(names.values()))
+                self._check_none_holds_ids({n: columns[at].values for at, n in names.items()})
+        if names:
+            self.timing.check_one_clock(list(names))
+            self._set_measure(first := min(names), columns[first])
         seconds = self.timing.seconds(np.zeros(np.count_nonzero(self.rows), dtype=np.intp))
         self._check_cells({at: columns[at] for at in names})
         self._check_times_differ(seconds, {name: columns[at].values for at, name in names.items()})
@@ -245,6 +237,23 @@ class _Reader:
             # An empty cell is another column's turn, and does not end a value that is held.
             rows = ~np.isnan(values) if self.hold_s else slice(None)
             self.log.series[name] = Series(seconds[rows], values[rows], self.hold_s)
+
+    def _unit(self, column: int, numbers: Numbers) -> str:
+        below = self.header.units.cell(column) if self.header.units else ""
+        return below or min(numbers.units, default="")
+
+    def _set_measure(self, column: int, numbers: Numbers) -> None:
+        self.log.measure = f"{self.header.headings[column]} ({self._unit(column, numbers)})"
+
+    def _check_none_holds_ids(self, columns: dict[str, Floats]) -> None:
+        """A long table of numbered nodes, each with its own times, can pass for a wide one."""
+        first, *others = list(columns) or [""]
+        if others and takes_turns(columns[first]) and not takes_turns(columns[others[0]]):
+            mend = f"say so with {setting('node', quoted(first))}"
+            raise self.here.error(
+                f"{quoted(first)} seems to number the nodes; {mend}."
+                f" If every column is a node, set `only: '*'`"
+            )
 
     def _check_all_are_nodes(self, names: list[str]) -> None:
         """Beside `north` or `plot`, a column headed `humidity` or `value` is hardly a node."""
@@ -302,7 +311,9 @@ class _Reader:
             self._note(f"dropped {nameless.sum()} row(s) that name no node")
             keep &= ~nameless
         values, junk, units = columns[column]
+        self._set_measure(column, columns[column])
         self._split(nodes, values, junk, keep)
+        self._check_nodes_told_apart(nodes, keep, column)
         self._check_cells({column: Numbers(values, junk & keep, units)})
         self._check_one_quantity(keep & ~np.isnan(values))
 
@@ -324,6 +335,28 @@ class _Reader:
                 self.log.series[name] = Series(seconds[own], values[own], self.hold_s)
         if worded:
             self._note(f"left out {listed(worded)}, whose values are not numbers")
+
+    def _check_nodes_told_apart(self, nodes: Coded, keep: NDArray[np.bool_], value: int) -> None:
+        """A node with several rows to each time may be several, by block or by depth."""
+        if not self.log.series:
+            return
+        name = max(self.log.series, key=lambda name: len(self.log.series[name].values))
+        times_s, values, _ = self.log.series[name]
+        distinct = len(np.unique(times_s))
+        if 3 * distinct > 2 * len(times_s) or 3 * distinct > 2 * len(
+            np.unique(times_s + 1j * values)
+        ):
+            return
+        rows = keep & (nodes.codes == nodes.texts.index(name))
+        for at in (at for at in self.layout.values if at != value):
+            codes = self._coded(at).codes[rows]
+            is_few = len(np.unique(codes)) * distinct <= 2 * len(codes)
+            if is_few and len(np.unique(times_s + 1j * codes)) > 0.95 * len(codes):
+                label, other = (self.header.headings[c] for c in (self.layout.labels[0], at))
+                raise self.here.error(
+                    f"{quoted(name)} has a reading for each {quoted(other)}; if each is a node, set"
+                    f" `node: {[label, other]}` under `history` (with init, --node for each)"
+                )
 
     def _check_one_quantity(self, rows: NDArray[np.bool_]) -> None:
         names, units = list(self.log.series), []
@@ -351,16 +384,10 @@ class _Reader:
             self.log.notes.append(f"{self.cells.place(row)}: {cause}; dropped {count} such cell(s)")
 
 
-def _is_aside(heading: str) -> bool:
-    """Whether a column of numbers is one that loggers and people keep beside their readings."""
-    is_health = is_bare_quantity(heading) and quantity_of(heading) in ("battery", "signal")
-    return is_health or key_of(heading) in _NOT_NODES
-
-
-def _counts(values: Floats) -> bool:
-    """Whether a column mostly goes up or down by one, as row numbers do."""
-    by_one = np.count_nonzero(np.abs(np.diff(values)) == 1)
-    whole = not np.nansum(values % 1)
-    return bool(
-        whole and 2 * by_one >= len(values) - 1 and 2 * len(np.unique(values)) > len(values)
+def _paired(first: Coded, second: Coded) -> Coded:
+    """Join two columns that name a node together, such as a block and a tree in it."""
+    pairs, codes = np.unique(first.codes * len(second.texts) + second.codes, return_inverse=True)
+    places = (divmod(int(pair), len(second.texts)) for pair in pairs)
+    return Coded(
+        codes, ["-".join(filter(None, (first.texts[i], second.texts[j]))) for i, j in places]
     )

@@ -27,7 +27,7 @@ class Options:
     """
 
     time: tuple[str, ...] = ()
-    node: str | None = None
+    node: tuple[str, ...] = ()
     value: str | None = None
     only: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
@@ -46,7 +46,7 @@ class Options:
         with Source(path, "latin-1").open() as file:
             if file.readline(40).rstrip() != "time,node,value":
                 return self
-        return replace(self, time=(), node=None, value=None)
+        return replace(self, time=(), node=(), value=None)
 
     def ignores(self, name: str) -> bool:
         return _matches(name, self.ignore)
@@ -57,8 +57,11 @@ class Options:
 
 def setting(key: str, value: str) -> str:
     """Spell an option for a message, both as network.yaml and as `init` take it."""
-    flag = "step" if key == "every" else key
-    return f"`{key}: {value}` under `history` (with init, --{flag} {value})"
+    return f"`{key}: {value}` under `history` (with init, {flag_of(key)} {value})"
+
+
+def flag_of(key: str) -> str:
+    return "--step" if key == "every" else f"--{key}"
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:

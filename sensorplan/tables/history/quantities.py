@@ -26,7 +26,19 @@ _WORDS = {
 }
 _PATTERNS = {name: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for name, words in _WORDS.items()}
 _QUALIFIERS = ("air", "soil", "relative", "level", "avg", "pct", "percent", "c", "f", "v", "mv")
-_UNIT = re.compile(r"° ?[cf]|%|\b(?:hpa|kpa|mbar|ppm|lux|m/s)\b")
+_UNIT = re.compile(r"%|\b(?:hpa|kpa|mbar|ppm|lux|m/s)\b")
+_SCALE = re.compile(r"(?:[°º] ?|(?<![a-z])deg(?:rees?)?[ _]?)([cf])(?![a-z])|(celsius|fahrenheit)")
+
+
+def scale_of(text: str) -> str | None:
+    """Return the scale of temperature that a heading or a unit names."""
+    match = _SCALE.search(text.casefold())
+    return f"°{(match[1] or match[2])[0].upper()}" if match else None
+
+
+def unit_in(text: str) -> str:
+    """Return the well-known unit that `text` names, or nothing."""
+    return scale_of(text) or next(iter(_UNIT.findall(text.casefold())), "")
 
 
 def quantity_of(name: str) -> str | None:
@@ -44,7 +56,7 @@ def is_bare_quantity(heading: str) -> bool:
 
 def are_mixed(names: Sequence[str], units: Sequence[str]) -> bool:
     """Whether these names, or the units that go with them, speak of more than one quantity."""
-    named = {unit for name in names for unit in _UNIT.findall(name.casefold())[:1]}
+    named = set(map(unit_in, names)) - {""}
     kinds = {quantity_of(name) for name in names} - {None}
     return max(len(kinds), len(named), len(set(units) - {""})) > 1
 

@@ -1,9 +1,8 @@
 """`read_logs`: any number of log files as one `History`."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,23 +10,20 @@ import numpy as np
 from planner.network import History
 from planner.progress import report
 from sensorplan.durations import format_duration
-from sensorplan.problems import Place, listed, quoted
+from sensorplan.problems import Place, listed
 from sensorplan.tables.history.grid import align
 from sensorplan.tables.history.header import Header, read_header
-from sensorplan.tables.history.layout import VALUE_KEYS
 from sensorplan.tables.history.logfile import Log, Series, read_log
+from sensorplan.tables.history.loggers import check_alike, check_not_loggers, name_loggers
 from sensorplan.tables.history.options import (
     MAX_CELLS,
     MAX_HISTORY_NODES,
     TOO_MANY_CELLS,
     TOO_MANY_NODES,
     Options,
-    setting,
 )
-from sensorplan.tables.history.quantities import quantity_of
 from sensorplan.tables.history.timing import AmbiguousDatesError
-from sensorplan.tables.ids import clean_id, match_spellings, natural_order, respellings
-from sensorplan.tables.sheet import key_of
+from sensorplan.tables.ids import match_spellings, natural_order, respellings
 
 ValidRange = Callable[[str], tuple[float, float] | None]
 _MOST_FILE_NOTES = 12
@@ -101,8 +97,9 @@ def _read_each(headers: Sequence[Header]) -> list[Log]:
 
 
 def _by_node(logs: Sequence[Log], options: Options, notes: list[str]) -> dict[str, list[Series]]:
-    _name_loggers([log for log in logs if log.lone], options)
-    _check_not_loggers([log for log in logs if log.wide and not log.lone])
+    name_loggers([log for log in logs if log.lone], options, notes)
+    check_not_loggers([log for log in logs if log.wide and not log.lone])
+    check_alike(logs, options)
     parts: dict[str, list[Series]] = defaultdict(list)
     for log in logs:
         counts = {name: len(one.values) for name, one in log.series.items()}
@@ -123,42 +120,6 @@ def _by_node(logs: Sequence[Log], options: Options, notes: list[str]) -> dict[st
     if strangers := [name for name in parts if name not in options.roster]:
         notes.append(f"left out the readings of {listed(strangers)}, which `nodes` does not list")
     return {name: parts[name] for name in options.roster if name in parts}
-
-
-def _name_loggers(logs: Sequence[Log], options: Options) -> None:
-    """Name a file of one column after the file, unless the heading is the node's own name."""
-    headings = Counter(name for log in logs for name in log.series)
-    paths = [log.header.sheet.source.path for log in logs]
-    stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
-    if len(stems) > 1 and len(set(stems)) == 1:
-        stems = [path.resolve().parent.name for path in paths]
-    for log, stem in zip(logs, stems, strict=True):
-        ((heading, one),) = log.series.items()
-        common = options.value or headings[heading] > 1 or key_of(heading) in VALUE_KEYS
-        if heading not in options.roster and (
-            common or quantity_of(heading) or stem in options.roster
-        ):
-            log.series = {clean_id(stem): one}
-
-
-def _check_not_loggers(logs: Sequence[Log]) -> None:
-    """Files with the same columns are parts of one table, unless they disagree over one period."""
-    for first, second in pairwise(logs):
-        if not first.series or first.series.keys() != second.series.keys():
-            continue
-        name = next(iter(first.series))
-        one, other = first.series[name], second.series[name]
-        within = (other.times_s > one.times_s.min()) & (other.times_s < one.times_s.max())
-        within &= ~np.isnan(other.values)
-        repeats = np.isin(other.times_s + 1j * other.values, one.times_s + 1j * one.values)
-        if 2 * within.sum() > len(within) and 2 * repeats[within].sum() < within.sum():
-            cause = (
-                f"it has the columns and period of {first.header.sheet.place()}, but other readings"
-            )
-            mend = (
-                f"if each file is one node, choose a column, as in {setting('value', quoted(name))}"
-            )
-            raise second.header.sheet.place().error(f"{cause}; {mend}")
 
 
 def _joined(parts: dict[str, list[Series]], notes: list[str]) -> dict[str, Series]:

@@ -9,11 +9,14 @@ from sensorplan.tables.history.cells import Cells, Coded
 from sensorplan.tables.history.clock import DateOrderError, Floats, TimeError, localise, wall_times
 from sensorplan.tables.history.header import Header, join_time
 from sensorplan.tables.history.options import Options, setting
+from sensorplan.tables.history.stamps import is_written_date, parse_stamp
 from sensorplan.tables.numbers import is_blank, parse_figure
 from sensorplan.tables.sheet import key_of
 
 _MOST_UNDATED = 0.05
 _YEAR_S = 365 * 86_400
+_FAR_S = 5 * _YEAR_S
+_SAMPLE_ROWS = 50
 
 
 class AmbiguousDatesError(Exception):
@@ -42,6 +45,7 @@ class Timing:
         if np.isnan(wall).any():
             self._account_for_undated()
         self._drop_unset_clock()
+        self._drop_far_rows()
         self._drop_cut_row()
         self.dated = ~np.isnan(self._wall)
 
@@ -60,6 +64,24 @@ class Timing:
                     f"{self.header.sheet.place()}: read as standard time, since {cause}"
                 )
         return seconds
+
+    def check_one_clock(self, readings: list[int]) -> None:
+        """Refuse logs that were pasted side by side, unless their rows are of the same times."""
+        time = self.header.times[0]
+        later = [at for at in self.header.spare if time < min(readings) < at < max(readings)]
+        if not later:
+            return
+        slack_s = max(60, np.median(np.abs(np.diff(self._wall[self.dated], append=0))) / 2)
+        for row in np.linspace(0, len(self.cells) - 1, _SAMPLE_ROWS).astype(int).tolist():
+            own = np.array(parse_stamp(self.cells.cell(row, time))[:3])
+            for at in later:
+                if not is_written_date(text := self.cells.cell(row, at)):
+                    continue
+                if not (np.abs(own - parse_stamp(text)[:3]) <= slack_s).any():
+                    cause = f"the readings to the right of {quoted(text)} have times of their own"
+                    raise self.cells.place(row).error(
+                        f"{cause}; save each log in a file of its own"
+                    )
 
     def _stamps(self) -> Coded:
         columns = [self.cells.coded(column) for column in self.header.times]
@@ -108,6 +130,19 @@ class Timing:
             place = self.cells.place(int(np.argmax(unset)))
             self.notes.append(f"{place}: dropped {unset.sum()} row(s) dated 1970 by an unset clock")
             self._wall[unset] = np.nan
+
+    def _drop_far_rows(self) -> None:
+        """A few rows many years from the rest come of a clock reset to 2000, or a mistyped year."""
+        dated = self._wall[~np.isnan(self._wall)]
+        if not len(dated) or np.ptp(dated) < _FAR_S:
+            return
+        dated.sort()
+        bulk = max(np.split(dated, np.flatnonzero(np.diff(dated) > _FAR_S) + 1), key=len)
+        if 0.8 * len(dated) <= len(bulk) < len(dated) and np.ptp(bulk) < _FAR_S:
+            far = (self._wall < bulk[0]) | (self._wall > bulk[-1])
+            place = self.cells.place(int(np.argmax(far)))
+            self.notes.append(f"{place}: dropped {far.sum()} row(s) dated years from the rest")
+            self._wall[far] = np.nan
 
     def _drop_cut_row(self) -> None:
         """A logger that loses power leaves its last line short, and the last number cut."""

@@ -146,6 +146,10 @@ FORMS = {
     "Unix nanoseconds": wide(stamp=lambda t: f"{t.timestamp():.0f}000000000"),
     "serial days": wide(stamp=lambda t: f"{t.timestamp() / 86400 + 25569:.6f}"),
     "an unset clock": CLEAN + "1970-01-01 00:00:07,1,2,3\n",
+    "a clock reset to 2000": CLEAN + "2000-01-01 00:00:07,1,2,3\n",
+    "a mistyped year": CLEAN + "2042-01-31 06:00:00,1,2,3\n",
+    "the day of the year": wide(head="time,DOY", stamp=lambda t: f"{iso(t)},{t:%j}"),
+    "a node's flag": wide(head="time,no_QC", stamp=lambda t: f"{iso(t)},0"),
     "a cut last row": CLEAN + "2024-01-31 06:00:00,1",
     "long": long("time,node,value", lambda t, node, v: f"{t.isoformat()},{node},{v}"),
     "long, other names": long("Plot;Datum;Wert", lambda t, node, v: f"{node};{iso(t)};{comma(v)}"),
@@ -184,6 +188,12 @@ def per_logger(head, row, name="logs/{}.csv"):
     return {name.format(node): "\n".join(own) + "\n" for node, own in lines.items()}
 
 
+def downloads(first, second):
+    """Each logger was read out twice, and the second file repeats a row of the first."""
+    early = per_logger("time,temp", lambda t, v: f"{iso(t)},{v}" * (t <= TIMES[6]), first)
+    return early | per_logger("time,temp", lambda t, v: f"{iso(t)},{v}" * (t >= TIMES[6]), second)
+
+
 HOBO = per_logger(
     '"Plot Title: bed"\n"#","Date Time, GMT+02:00","Temp, °C (LGR S/N: 1)","RH, % (LGR S/N: 1)",'
     '"Stopped (LGR S/N: 1)"',
@@ -208,6 +218,13 @@ AMBIGUOUS = {
     "Campbell's columns": (CAMPBELL, "", "value: T107", "several kinds of value"),
     "ThingSpeak's fields": (THINGSPEAK, "", "value: field2", "several kinds of value"),
     "two quantities": (TWO_QUANTITIES, "", "value: pm10", "several kinds of value"),
+    "loggers of two quantities": (
+        per_logger("time,temperature", lambda t, v: f"{iso(t)},{v}")
+        | {"logs/shed.csv": "time,humidity\n2024-01-31 00:00,55\n"},
+        "",
+        "only: ['0*', 'n?']",
+        "shed.csv holds humidity",
+    ),
     "a quantity among nodes": (
         wide(head="time,Humidity", stamp=lambda t: f"{iso(t)},55"),
         "",
@@ -256,12 +273,66 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, case):
     [
         per_logger("time,temperature", lambda t, v: f"{iso(t)},{v}"),
         per_logger("time,x", lambda t, v: f"{iso(t)},{v}", "logs/{}/data.csv"),
+        downloads("logs/{}_2024-01-31.csv", "logs/{} 2024-02-01 10_22_11 CET.csv"),
+        downloads("logs/{}.csv", "logs/{} (1).csv"),
+        downloads("logs/{}/early.csv", "logs/{}/late.csv"),
+        downloads("logs/early/{}.csv", "logs/late/{}.csv"),
         {"logs/1.csv": wide(rows=slice(5)), "logs/2.csv": wide(rows=slice(2, None)).lower()},
         {"logs/1.csv.gz": gzip.compress(CLEAN.encode()), "logs/2.csv": "time,node,value\n"},
     ],
 )
 def test_several_files_make_one_history(tmp_path, files):
     assert_is_the_sample(history(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["n/1", "n/2", "s/1"], ("n-1", "n-2", "s-1")),
+        (["bed (1)", "bed (2)", "bed (3)"], ("bed (1)", "bed (2)", "bed (3)")),
+    ],
+)
+def test_loggers_of_one_period_are_never_merged(tmp_path, names, ids):
+    texts = per_logger("time,temp", lambda t, v: f"{iso(t)},{v}").values()
+    found = history(tmp_path, {f"logs/{n}.csv": t for n, t in zip(names, texts, strict=True)})
+    assert found.ids == ids
+    np.testing.assert_array_equal(found.values, VALUES)
+
+
+@pytest.mark.parametrize("head", ["time,Temp (°F)", "time,Temp\nTS,Deg F"])
+def test_loggers_in_two_scales_are_refused(tmp_path, head):
+    files = HOBO | {"logs/shed.csv": f"{head}\n2024-01-31 00:00,55\n"}
+    assert "shed.csv holds °F" in refusal(history, tmp_path, files, "value: Temp, dates: ymd")
+    assert_is_the_sample(history(tmp_path, files, "value: Temp, dates: ymd, ignore: shed"))
+
+
+@pytest.mark.parametrize(
+    ("heads", "ids"),
+    [
+        ("first,second", ("first", "second")),
+        ("Sensor [1],Sensor [2]", ("Sensor [1]", "Sensor [2]")),
+    ],
+)
+def test_a_node_may_be_headed_like_a_time_or_an_id(tmp_path, heads, ids):
+    found = history(tmp_path, f"time,{heads}\n2024-01-01,1,2.5\n2024-01-02,3,4\n")
+    assert (found.ids, found.values.tolist()) == (ids, [[1, 2.5], [3, 4]])
+
+
+def test_two_columns_may_name_a_node_together(tmp_path):
+    places = dict(zip(IDS, ["1,10", "1,30", "2,10"], strict=True))
+    text = long("time,site,depth,value", lambda t, node, v: f"{iso(t)},{places[node]},{v}")
+    assert "`node: ['site', 'depth']`" in refusal(history, tmp_path, text)
+    found = history(tmp_path, text, "node: [site, depth]")
+    assert found.ids == ("1-10", "1-30", "2-10")
+    np.testing.assert_array_equal(found.values, VALUES)
+
+
+def test_logs_side_by_side_must_share_their_times(tmp_path):
+    def pasted(lag):
+        return "time,a,time,b\n" + "".join(f"{iso(t)},1,{iso(t + lag)},2\n" for t in TIMES)
+
+    assert history(tmp_path, pasted(timedelta(minutes=3))).values.tolist() == [[1, 2]] * 8
+    assert "times of their own" in refusal(history, tmp_path, pasted(timedelta(hours=2)))
 
 
 def test_a_file_with_ambiguous_dates_takes_the_order_of_the_others(tmp_path):
@@ -380,6 +451,12 @@ def test_readings_to_replay_take_the_networks_options_and_keep_faults(tmp_path):
         ("time,a,b\n01/02/2024,1,2\n", "line 2: the date in '01/02/2024' is ambiguous"),
         ("time,a,b\n2024-01-01,1,2\ntime,b,a\n2024-01-02,2,1\n", "line 3: a second table"),
         ("time,a,b\n2024-01-01,1°C,2\n2024-01-02,34°F,2\n", "mixes the units"),
+        ("time,a,b\n,°C,°F\n2024-01-01,1,34\n", "several kinds of value"),
+        (
+            "time,Beet,Wert\n"
+            + "".join(f"2024-01-01 00:{m:02},{m % 3},{m}.5\n" for m in range(60)),
+            "`node: 'Beet'`",
+        ),
         ("time,temp,humidity\n2024-01-01,1,2\n", "several kinds of value"),
         (
             "time,k,x\n" + "".join(f"2024-01-0{d},{k},{d}.5\n" for d in (1, 2) for k in (1, 2, 3)),
