@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runtime.errors import InputError
 from runtime.files import replace_file
+from sensorplan.outputs import check_output
 from sensorplan.spreadsheet import write_rows
 
 CHART_SUFFIXES = (".svg", ".png")
@@ -29,6 +30,7 @@ def check_chart_name(path: Path) -> None:
     """Refuse a name that `save_chart` would, before long work is spent on its content."""
     if path.suffix.lower() not in CHART_SUFFIXES:
         raise InputError(f"{path}: a chart's name must end in .svg or .png")
+    check_output(path, CHART_SUFFIXES)
 
 
 def save_chart(

@@ -1,5 +1,7 @@
 """A plan's forecast, in words and as JSON fields."""
 
+import math
+
 from runtime.plan import Plan
 from runtime.planfile import digest
 from sensorplan.terminal import say
@@ -37,7 +39,7 @@ def say_outlook(plan: Plan) -> None:
         finds = "as the sum of its readings"
     else:
         finds = "at the node named" if question.top == 1 else "as the mean of the nodes named"
-    say(f"Finds:   {forecast.expected:.5g}{error}{unit} on average, {finds}")
+    say(f"Finds:   {_expected(plan)}{error}{unit} on average, {finds}")
     if forecast.regret is not None:
         least = _least_regret(plan)
         floor = f"; no policy can have less than {least:.3g}" if least else ""
@@ -52,6 +54,13 @@ def _least_regret(plan: Plan) -> float | None:
     if ideal is None or bound is None:
         return None
     return max(0.0, plan.question.sign * (ideal - bound))
+
+
+def _expected(plan: Plan) -> str:
+    """Give five digits, or more where readings such as pressures differ only after those."""
+    expected, regret = plan.expected, plan.forecast.regret
+    digits = math.ceil(math.log10(abs(expected / regret))) + 1 if expected and regret else 0
+    return f"{expected:.{digits if 6 < digits <= 12 else 5}g}"
 
 
 def _order(plan: Plan) -> str:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Hashable, Mapping
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, SupportsIndex, TypeVar
 
 import msgspec
 
@@ -65,6 +65,8 @@ class Monitor(Generic[NodeId]):
     ) -> None:
         if not isinstance(budgets, Mapping) or not 0 < len(budgets) <= MAX_NODES:
             raise InputError(f"budgets must map each of 1 to {MAX_NODES:,} node ids to a number")
+        if not isinstance(seed, SupportsIndex):
+            raise InputError(f"seed must be a whole number, not {seed!r}")
         draws = random.Random(int(seed))
         self._given = list(budgets)
         self._ids = draws.sample(self._given, len(budgets))

@@ -50,8 +50,6 @@ def compare(
         raise InputError(f"--regret {regret:g}: give a number above 0, in the readings' unit")
     if plot:
         check_chart_name(plot)
-        if not plot.parent.is_dir():
-            raise InputError(f"--plot {plot}: there is no folder {plot.parent}")
     network = load_network(network_file)
     for note in network.notes:
         warn(f"note: {note}")

@@ -8,6 +8,9 @@ import typer
 
 from runtime.errors import InputError
 from sensorplan.commands.options import AsJson, NetworkFile, Seed
+from sensorplan.outputs import check_output
+
+SUFFIXES = (".json", ".bin")
 
 
 class Method(StrEnum):
@@ -32,10 +35,9 @@ def plan(
     from sensorplan.outlook import outlook_fields, say_outlook
     from sensorplan.terminal import progress, say, say_json, warn
 
-    if output.suffix.lower() not in (".json", ".bin"):
+    if output.suffix.lower() not in SUFFIXES:
         raise InputError(f"--output {output}: the name must end in .json or .bin")
-    if not output.parent.is_dir():
-        raise InputError(f"--output {output}: there is no folder {output.parent}")
+    check_output(output, SUFFIXES, network_file)
     network = load_network(network_file)
     for note in network.notes:
         warn(f"note: {note}")

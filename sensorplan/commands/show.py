@@ -7,6 +7,7 @@ import typer
 
 from runtime.errors import InputError
 from sensorplan.commands.options import AsJson, PlanFile
+from sensorplan.outputs import check_output
 
 if TYPE_CHECKING:
     from sensorplan.show.explanation import Explanation
@@ -34,7 +35,10 @@ def show(
     from sensorplan.show.page import page
     from sensorplan.terminal import say, say_json
 
-    _check_outputs(plan_file, [path for path in (html, geojson) if path])
+    if html:
+        check_output(html, (".html", ".htm"), plan_file, geojson)
+    if geojson:
+        check_output(geojson, (".geojson", ".json"), plan_file)
     if origin and not geojson:
         raise InputError("--origin places a --geojson file, and none is asked for")
     explanation = explain(load_plan(plan_file))
@@ -56,16 +60,6 @@ def show(
     _say_explanation(explanation)
     for path in texts:
         say(f"Wrote {path}.")
-
-
-def _check_outputs(plan_file: Path, outputs: list[Path]) -> None:
-    taken = {plan_file.resolve()}
-    for path in outputs:
-        if not path.parent.is_dir() or path.is_dir():
-            raise InputError(f"{path}: name a file in a folder that exists")
-        if path.resolve() in taken:
-            raise InputError(f"{path} is named twice; give each file a name of its own")
-        taken.add(path.resolve())
 
 
 def _say_explanation(explanation: "Explanation") -> None:

@@ -12,6 +12,7 @@ from planner.bandits.setting import TABLE_1, TABLE_1_SLOTS, Setting, check_horiz
 from runtime.errors import InputError
 from runtime.spec import MAX_NODES
 from sensorplan.charts import CHART_SUFFIXES, Curve, check_chart_name, save_chart, save_csv
+from sensorplan.outputs import check_output
 from sensorplan.terminal import progress, say, say_json, say_table
 
 QUESTION = "How much reward does each policy lose against an oracle that knows the rates?"
@@ -49,9 +50,8 @@ def run_experiment(
 ) -> None:
     if chart:
         check_chart_name(chart)
-    for path in filter(None, (csv, chart)):
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: there is no folder {path.parent}")
+    if csv:
+        check_output(csv, (".csv",), chart)
     names = names or [name for name in CONTENDERS if not (setting.noise and "bwk" in name)]
     with progress():
         points = over_time(setting, measure(setting, names, runs, seed, POINTS))
@@ -84,6 +84,8 @@ def redraw_figures(
 ) -> None:
     long_slots = LONG_SLOTS if horizon is None else horizon
     check_horizon(long_slots)
+    if folder.is_file():
+        raise InputError(f"--figures {folder} is a file; name a folder")
     folder.mkdir(parents=True, exist_ok=True)
     made = []
     with progress():
@@ -103,6 +105,10 @@ def redraw_figures(
 
 
 def _numbers(option: str, text: str) -> tuple[Fraction, ...]:
+    if re.search(r"\d,0\d", text):
+        raise InputError(
+            f"{option} {text}: a comma parts the nodes; write 1000 or 0.05 without one"
+        )
     numbers: list[Fraction] = []
     for item in text.strip("[]() ").replace(",", " ").split():
         match = _ITEM.fullmatch(item)

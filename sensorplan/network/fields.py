@@ -46,6 +46,12 @@ def _duration(given: object) -> float:
     return parse_duration(str(given))
 
 
+def _lifetime(given: object) -> float:
+    if re.fullmatch(r"\d\d? ?m", str(given), re.IGNORECASE):
+        raise ValueError("m means minutes; give months in days, such as 180d")
+    return _duration(given)
+
+
 def _delay(given: object) -> float:
     return 0.0 if re.fullmatch(r"0(\.0*)? ?m?s?", str(given)) else _duration(given)
 
@@ -105,6 +111,7 @@ Text = Annotated[
     WithJsonSchema({"type": ["string", "number"]}),
 ]
 Duration = Annotated[float, BeforeValidator(_duration), WithJsonSchema({"type": "string"})]
+Lifetime = Annotated[float, BeforeValidator(_lifetime), WithJsonSchema({"type": "string"})]
 Delay = Annotated[float, BeforeValidator(_delay), WithJsonSchema({"type": ["string", "number"]})]
 TimeOfDay = Annotated[float, BeforeValidator(_time_of_day), WithJsonSchema({"type": "string"})]
 Timezone = Annotated[str, AfterValidator(_timezone)]

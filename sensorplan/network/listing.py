@@ -11,13 +11,14 @@ from sensorplan.network.fields import Section
 from sensorplan.network.models import DeviceEntry, NodeEntry, PriorEntry
 from sensorplan.network.validation import validate
 from sensorplan.problems import Problems, listed, quoted, suggestion
+from sensorplan.tables.angles import in_degrees
 from sensorplan.tables.ids import clean_id
 from sensorplan.tables.numbers import is_blank
 from sensorplan.tables.pairs import numbers_in
 from sensorplan.tables.sheet import Row, Sheet, Source, key_of, open_sheet
 
 _IDS = ("id", "node_id", "node", "sensor_id", "sensor", "station_id", "station", "mote", "name")
-_FLAT = (("x", "easting"), ("y", "northing"), ("z",))
+_FLAT = (("x", "x_m", "easting"), ("y", "y_m", "northing"), ("z", "z_m"))
 _GLOBAL = (("lat", "latitude"), ("lon", "longitude", "lng", "long"))
 _VALID = (("valid_min", "valid_low"), ("valid_max", "valid_high"))
 _PRIOR_KEYS = [key for key in PriorEntry.model_fields if key != "states"]
@@ -26,10 +27,12 @@ _PATHS: dict[str, tuple[str, ...]] = {
     **{f"{lead}{key}": ("prior", key) for key in _PRIOR_KEYS for lead in ("", "prior_")},
     **{f"listen_{key}": ("listen", key) for key in ("every", "for")},
     **{f"device_{key}": ("device", key) for key in DeviceEntry.model_fields},
+    **dict.fromkeys(("std", "stdev", "stddev", "std_dev", "sigma"), ("prior", "sd")),
     "prior": ("prior", "kind"),
 }
 _LISTS = ("at", "valid", "cost", "values", "counts", "probabilities")
 _TEXTS = ("kind", "listen", "device", "reading_time")
+_READINGS = ("mean", "sd", "noise", "values", "valid")
 Fields = dict[tuple[str, ...], list[int]]
 
 
@@ -57,6 +60,9 @@ def read_listing(path: Path, travel_model: str) -> Listing:
     notes = _unused(sheet, fields, id_column)
 
     cells = [{keys: _parts(keys, row, at) for keys, at in fields.items()} for row in rows]
+    for parts in cells if geographic else ():
+        parts["at",] = list(map(in_degrees, parts["at",], ("NS", "EW")))
+    _check_percentages(sheet, rows, cells)
     figures = [
         (row.line, part)
         for row, parts in zip(rows, cells, strict=True)
@@ -148,6 +154,17 @@ def _check_costs(sheet: Sheet, rows: list[Row], fields: Fields) -> None:
                 f"write {cell.replace(',', '.')} for one cost or {cell.replace(',', ' ')} for two"
             )
             raise sheet.place(row.line).error(f"the cost {quoted(cell)} is ambiguous; {forms}")
+
+
+def _check_percentages(
+    sheet: Sheet, rows: list[Row], cells: list[dict[tuple[str, ...], list[str]]]
+) -> None:
+    """A moisture of 24% is the reading 24, but a spreadsheet also shows 0.24 so."""
+    for row, parts in zip(rows, cells, strict=True):
+        texts = (text for keys in parts if keys[-1] in _READINGS for text in parts[keys])
+        if cell := next((text for text in texts if text.endswith("%")), None):
+            mend = "write it as the sensor would, such as 24 or 0.24, with no % sign"
+            raise sheet.place(row.line).error(f"{quoted(cell)} is ambiguous; {mend}")
 
 
 def _put(

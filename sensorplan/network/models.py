@@ -15,6 +15,7 @@ from sensorplan.network.fields import (
     Delay,
     Duration,
     Encoding,
+    Lifetime,
     Number,
     Position,
     Range,
@@ -63,7 +64,7 @@ class BudgetSection(Section):
     travel: Amount | None = Field(None, description="On travel or radio, in any one query.")
     total: Amount | None = Field(None, description="On both together, in any one query.")
     average: Amount | None = Field(None, description="On the long-run mean of the total.")
-    lifetime: Duration | None = Field(None, description="Every battery lasts this long.")
+    lifetime: Lifetime | None = Field(None, description="Every battery lasts this long.")
 
 
 class TravelSection(Section):
@@ -203,8 +204,18 @@ def _path_alone(given: object) -> object:
 HistoryEntry = Annotated[
     HistorySection, BeforeValidator(_path_alone, json_schema_input_type=HistorySection | Texts)
 ]
+
+
+def _id_alone(given: object) -> object:
+    return {"id": given} if isinstance(given, str) else given
+
+
+ListedNode = Annotated[
+    NodeEntry, BeforeValidator(_id_alone, json_schema_input_type=NodeEntry | Text)
+]
 Roster = Annotated[
-    Annotated[Text, Tag("<text>")] | Annotated[list[NodeEntry], Field(min_length=1), Tag("<list>")],
+    Annotated[Text, Tag("<text>")]
+    | Annotated[list[ListedNode], Field(min_length=1), Tag("<list>")],
     _TEXT_OR_LIST,
 ]
 

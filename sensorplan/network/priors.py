@@ -27,7 +27,7 @@ class PriorError(ValueError):
 def build_prior(own: PriorEntry | None, default: PriorEntry | None) -> Prior:
     """Complete a node's prior from the default one, where the two are of a kind."""
     keys = _stated(own)
-    if default and (default.kind is None or keys.get("kind", default.kind) == default.kind):
+    if default and _kinds_open_to(keys) & _kinds_open_to(_stated(default)):
         keys = _stated(default) | keys
     kind = keys.pop("kind", None) or _implied_kind(keys)
     wanted = _KINDS[kind].__struct_fields__
@@ -51,10 +51,17 @@ def _stated(entry: PriorEntry | None) -> dict[str, Any]:
     return {key: value for key, value in vars(entry).items() if value is not None} if entry else {}
 
 
+def _kinds_open_to(keys: dict[str, Any]) -> set[str]:
+    """Return the kind that the keys state, or that they complete, or else any."""
+    complete = {
+        kind for kind, record in _KINDS.items() if keys.keys() == {*record.__struct_fields__}
+    }
+    return {keys["kind"]} if "kind" in keys else complete or set(_KINDS)
+
+
 def _implied_kind(keys: dict[str, Any]) -> str:
-    for kind, record in _KINDS.items():
-        if keys.keys() == set(record.__struct_fields__):
-            return kind
+    if len(kinds := _kinds_open_to(keys)) == 1:
+        return kinds.pop()
     raise PriorError(f"the prior needs a `kind`: one of {', '.join(_KINDS)}")
 
 

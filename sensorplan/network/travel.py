@@ -32,6 +32,8 @@ def build_travel(
     known = {*places, start} if isinstance(start, str) else set(places)
     if section.model in ("plane", "globe"):
         _check_positions(nodes, roster, section.model)
+        if section.model == "plane" and _look_like_degrees(nodes):
+            notes = ("all nodes lie within a metre; if `at` is in degrees, use travel.model globe",)
     elif section.model == "mesh":
         from sensorplan.tables.links import read_links
 
@@ -76,6 +78,11 @@ def _check_positions(nodes: tuple[Node, ...], roster: Roster, model: str) -> Non
         if fault := _position_fault(node.at, size, model):
             problems.add(roster.place(index, "at"), f"node {quoted(node.id)} {fault}")
     problems.settle()
+
+
+def _look_like_degrees(nodes: tuple[Node, ...]) -> bool:
+    axes: list[tuple[float, ...]] = list(zip(*(n.at for n in nodes if n.at), strict=True))
+    return 0 < max(max(axis) - min(axis) for axis in axes) < 1 and 5 < abs(axes[0][0]) <= 180
 
 
 def _position_fault(at: tuple[float, ...] | None, size: int, model: str) -> str | None:

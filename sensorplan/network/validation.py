@@ -1,5 +1,6 @@
 """Holding a document against a model, with faults told in the user's terms."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
@@ -71,6 +72,8 @@ def _cause(error: ErrorDetails, keys: list[Key], model: type[BaseModel]) -> str:
         return f"{_dotted(keys[:-1] if keys[-1:] == [key] else keys) or 'the file'} needs {lack}"
     context = error.get("ctx", {})
     cause = _CAUSES[kind].format(**context) if kind in _CAUSES else error["msg"]
+    if kind == "model_type":
+        cause += f", among {', '.join(_fields_at(model, error['loc']))}"
     if not isinstance(given, str) or not given:
         return f"{_dotted(keys)} {cause}"
     if kind == "literal_error":
@@ -82,6 +85,10 @@ def _cause(error: ErrorDetails, keys: list[Key], model: type[BaseModel]) -> str:
 
 def _mend(key: str, parent: Sequence[Key], model: type[BaseModel]) -> str:
     known = _fields_at(model, parent)
+    if parent[:1] == ["travel"] and re.fullmatch(r"-?[\d.]+", key):
+        return "; put a position in brackets, and write decimals with a point"
+    if "at" in known and key.lower() in ("x", "y", "z", "lat", "lon", "latitude", "longitude"):
+        return "; give the position as `at: [x, y]` or `at: [latitude, longitude]`"
     if key.isdigit():
         return "; write decimals with a point, since a comma starts a new key"
     if ":" in key:
@@ -89,6 +96,7 @@ def _mend(key: str, parent: Sequence[Key], model: type[BaseModel]) -> str:
     homes = [name for name in _fields_at(model, []) if key in _fields_at(model, [name])]
     if key in _fields_at(model, []):
         return "; it belongs at the top level, with no indent"
+    homes[:0] = [name for name in known if key in _fields_at(model, [*parent, name])]
     if homes and key.lower() not in known:
         return f"; it belongs under `{homes[0]}`"
     return suggestion(key, known) or f"; the keys here are {', '.join(known)}"

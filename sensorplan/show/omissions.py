@@ -51,6 +51,12 @@ def _out_of_reach(plan: Plan, index: int) -> str:
     limits = [limit for limit in (budget.sensing, budget.total) if limit is not None]
     if limits and node.cost[0] > min(limits):
         return f"One reading costs {node.cost[0]:g}, and the budget is {min(limits):g}."
+    if plan.travel.model in ("plane", "globe"):
+        globe = plan.travel.model == "globe"
+        start, at = points(np.array([plan.travel.start, node.at]), globe)
+        return (
+            f"It is out of reach of the budget, {metres(start, at, globe):,.0f} m from the start."
+        )
     if node.wake:
         return f"A call costs {node.wake:.4g} and a reading {node.cost[0]:g}, which is over budget."
     return "It is out of reach: there is no way to it, or none within the budget."

@@ -55,6 +55,15 @@ def match_spellings(counts: Mapping[str, int], known: Collection[str]) -> dict[s
     return {name: names[meant[name]] for name in counts}
 
 
+def match_places(counts: Mapping[str, int], known: Collection[str]) -> dict[str, str]:
+    """Like `match_spellings`, for a way's ends, where a slip may be as common as the known id."""
+    alike = defaultdict(list)
+    for name in known:
+        alike[_loosely(name)].append(name)
+    names = match_spellings(counts, known)
+    return {n: own[0] if len(own := alike[_loosely(n)]) == 1 else names[n] for n in counts}
+
+
 def respellings(names: Mapping[str, str]) -> str:
     """Say which ids were taken for others, or nothing if none was."""
     changed = [(name, meant) for name, meant in names.items() if name != meant]

@@ -1,13 +1,12 @@
 """A mesh's links: a table of from, to and delivery, or a K7 trace."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import fmean
 
 from planner.network import Link
 from sensorplan.problems import listed
-from sensorplan.tables.ids import match_spellings, respellings
 from sensorplan.tables.pairs import Pair, by_pair, column_values, ends, pair_header
 from sensorplan.tables.sheet import Row, Sheet, Source, open_sheet
 
@@ -25,9 +24,7 @@ def read_links(path: Path, known: Collection[str] = ()) -> tuple[tuple[Link, ...
         raise sheet.place(sheet.header.line).error(cause)
     rows = list(sheet.records())
     shares = _shares(sheet, rows, column)
-    pairs = ends(sheet, rows)
-    names = match_spellings(Counter(end for pair in pairs for end in pair), known)
-    pairs = [(names[source], names[target]) for source, target in pairs]
+    pairs, change = ends(sheet, rows, known)
     is_trace = sheet.column("channel", "datetime") is not None
     delivery = (_averaged if is_trace else by_pair)(sheet, rows, pairs, shares)
     delivery = {pair: share for pair, share in delivery.items() if pair[0] != pair[1]}
@@ -37,7 +34,7 @@ def read_links(path: Path, known: Collection[str] = ()) -> tuple[tuple[Link, ...
         cause = f"no link delivers more than {best:.1%} of its packets, so no query could cross it"
         mend = "delivery is a share from 0 to 1, and this file's scale looks 100 times too small"
         raise sheet.place().error(f"{cause}; {mend}" if best else cause)
-    notes = [f"{sheet.place()}: {change}"] if (change := respellings(names)) else []
+    notes = [f"{sheet.place()}: {change}"] if change else []
     if blank := [row.line for row, share in zip(rows, shares, strict=True) if share is None]:
         notes.append(f"{sheet.place(blank[0])}: no delivery; dropped {len(blank)} such row(s)")
     return tuple(Link(*pair, share) for pair, share in delivery.items()), tuple(notes)

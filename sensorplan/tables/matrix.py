@@ -24,7 +24,7 @@ def read_matrix(path: Path, known: Collection[str] = ()) -> CostMatrix:
     """Return the costs, mirrored if no pair is given both ways. Ids are matched to `known` ones."""
     lack = "has no header that names the places, or the columns from, to, cost"
     sheet = open_sheet(Source(path), lambda rows: pair_header(rows) or _square_header(rows), lack)
-    ids, costs = _from_pairs(sheet) if pair_header([sheet.header]) else _from_square(sheet)
+    ids, costs = _from_pairs(sheet, known) if pair_header([sheet.header]) else _from_square(sheet)
     np.fill_diagonal(costs, np.nan)
     blank = np.isnan(costs)
     if (blank | blank.T).all():
@@ -46,7 +46,7 @@ def _square_header(rows: list[Row]) -> Row | None:
     return widest
 
 
-def _from_pairs(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
+def _from_pairs(sheet: Sheet, known: Collection[str]) -> tuple[list[str], NDArray[np.float64]]:
     others = [
         i for i, name in enumerate(sheet.header.cells) if key_of(name) not in ("", *FROM, *TO)
     ]
@@ -54,7 +54,7 @@ def _from_pairs(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
     if column is None:
         raise sheet.place(sheet.header.line).error("no column is headed `cost`")
     rows = list(sheet.records())
-    given = by_pair(sheet, rows, ends(sheet, rows), column_values(sheet, rows, column))
+    given = by_pair(sheet, rows, ends(sheet, rows, known)[0], column_values(sheet, rows, column))
     ids = list(dict.fromkeys(end for pair in given for end in pair))
     if len(ids) > MAX_NODES + 1:
         raise sheet.place().error(f"there are more than {MAX_NODES:,} places, which is the limit")
@@ -90,7 +90,24 @@ def _from_square(sheet: Sheet) -> tuple[list[str], NDArray[np.float64]]:
         elif numbers.get(cell, -1) < 0:
             cause = f"{quoted(cell)} is not a cost of 0 or more; leave a cell empty for no way"
             raise sheet.place(line).error(cause)
-    return ids, np.array([[numbers[cell] for cell in own] for own in cells])
+    costs = np.array([[numbers[cell] for cell in own] for own in cells])
+    _check_triangle(sheet, rows, costs)
+    return ids, costs
+
+
+def _check_triangle(sheet: Sheet, rows: list[Row], costs: NDArray[np.float64]) -> None:
+    """Half a table that is filled up with zeros, or pushed to the left, would make travel free."""
+    if len(rows) < 3:
+        return
+    if (costs > 0).any() and not (np.tril(costs, -1).any() and np.triu(costs, 1).any()):
+        cause = (
+            "all costs on one side of the diagonal are 0; empty those cells to mirror the others"
+        )
+        raise sheet.place().error(f"{cause}, or if those ways are free, list from,to,cost")
+    shortening = all(len(row.cells) == len(below.cells) + 1 for row, below in pairwise(rows))
+    if shortening and np.nan_to_num(costs.diagonal(), posinf=0).any():
+        cause = "each row is shorter than the last, so its costs stand under the wrong places"
+        raise sheet.place(rows[1].line).error(f"{cause}; start a triangle's rows with empty cells")
 
 
 def _places(sheet: Sheet, headings: list[str], rows: list[Row]) -> tuple[list[str], list[int]]:

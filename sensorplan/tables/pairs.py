@@ -1,9 +1,10 @@
 """Tables with a row for each pair of places: from, to and a number."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 
 from sensorplan.problems import quoted
-from sensorplan.tables.ids import clean_id
+from sensorplan.tables.ids import clean_id, match_places, respellings
 from sensorplan.tables.numbers import AmbiguousMarkError, is_blank, parse_numbers
 from sensorplan.tables.sheet import Row, Sheet, key_of
 
@@ -20,7 +21,8 @@ def pair_header(rows: list[Row]) -> Row | None:
     return None
 
 
-def ends(sheet: Sheet, rows: Iterable[Row]) -> list[Pair]:
+def ends(sheet: Sheet, rows: Iterable[Row], known: Collection[str]) -> tuple[list[Pair], str]:
+    """Return each row's ids, matched to `known` ones and to each other, and a note of changes."""
     source, target = sheet.column(*FROM), sheet.column(*TO)
     assert source is not None and target is not None
     pairs = []
@@ -28,7 +30,8 @@ def ends(sheet: Sheet, rows: Iterable[Row]) -> list[Pair]:
         if not (row.cell(source) and row.cell(target)):
             raise sheet.place(row.line).error("the row needs an id under both `from` and `to`")
         pairs.append((clean_id(row.cell(source)), clean_id(row.cell(target))))
-    return pairs
+    names = match_places(Counter(end for pair in pairs for end in pair), known)
+    return [(names[source], names[target]) for source, target in pairs], respellings(names)
 
 
 def numbers_in(sheet: Sheet, cells: Sequence[tuple[int, str]]) -> dict[str, float]:

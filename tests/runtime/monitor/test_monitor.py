@@ -137,6 +137,7 @@ def test_a_bad_call_changes_nothing(call, arguments, message):
         ({"charge": "click"}, "'sample' or 'event'"),
         ({"charge": "event", "noise": 1}, "no events"),
         ({"horizon": 0}, "whole number"),
+        ({"seed": None}, "seed must be"),
         ({"horizon": 2.5}, "whole number"),
         ({"horizon": "9"}, "horizon must be"),
         ({"noise": 0}, "above 0"),

@@ -69,6 +69,22 @@ def test_a_bad_output_name_is_refused_before_any_work(run, tmp_path, output, cau
     assert (tmp_path / "network.yaml").read_text() == FOUR_YAML
 
 
+def test_a_network_in_json_is_not_replaced_by_its_plan(run, tmp_path):
+    (tmp_path / "plan.json").write_text(FOUR_YAML)
+    assert run("plan", "plan.json")[0] == 2
+    assert (tmp_path / "plan.json").read_text() == FOUR_YAML
+
+
+def test_a_forecast_of_large_readings_keeps_the_digits_that_differ(run, tmp_path):
+    nodes = "defaults: {prior: {mean: 101325, sd: 1, noise: 0}}\nnodes: [a, b]"
+    (tmp_path / "network.yaml").write_text(f"budget: {{sensing: 1}}\n{nodes}")
+    assert "Finds:   101325.4 " in run("plan", "network.yaml")[1]  # 1 / sqrt(2 pi) more
+
+
+def test_the_schema_is_json_with_the_flag_too(run):
+    assert json.loads(run("schema", "--json")[1])["title"] == "network.yaml"
+
+
 def test_the_demo_needs_no_file_and_meters_what_it_forecast(run, tmp_path):
     (tmp_path / "network.yaml").unlink()
     status, out, _ = run("demo", "--json")

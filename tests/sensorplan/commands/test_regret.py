@@ -56,6 +56,8 @@ def test_one_command_redraws_figures_3_to_8(tmp_path, monkeypatch):
         (["--rates", ""], "from 1 to 20,000 rates"),
         (["--rates", "0.1x999999999"], "limit is 20,000"),
         (["--budget", "1,2"], "for all nodes or 28, not 2"),
+        (["--rates", "0.5,0.4", "--budget", "1,000"], "a comma parts the nodes"),
+        (["--csv", "."], "is a folder"),
         (["--budget", "-1"], "negative"),
         (["--horizon", "0"], "horizon must be"),
         (["--runs", "1"], "runs must be"),

@@ -30,6 +30,7 @@ def listed(folder, text, head=ROUTE):
         CLEAN.replace("id,x,y", "Node ID, X (m), Y (m)").replace("mean", "Prior.Mean"),
         CLEAN.replace("normal", "").replace("discrete", "Discrete").replace("25 0.75", "25|75%"),
         CLEAN.replace("3 0.5", '"[3, 0.5]"').replace("1 2.5", '"1, 2.5"') + "Total,1203.5,2\n",
+        CLEAN.replace(",sd,", ",Std dev,").replace("x,y", "x_m,y_m"),
         CLEAN.replace("no,3,4,,", "no,3,4,NA,"),
     ],
 )
@@ -46,6 +47,15 @@ def test_degrees_are_found_by_name_and_other_columns_are_reported(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "cells", ["48.85°;-2.51°", "48,85 N;2,51 w", "N 48° 51';W 2° 30.6'", "48°51'0\"N;2°30'36\"W"]
+)
+def test_degrees_read_as_a_receiver_shows_them(tmp_path, cells):
+    head = f"budget: {{sensing: 5}}\ndefaults: {{prior: {NORMAL}}}\n"
+    assert listed(tmp_path, f"id;lat;lon\na;{cells}\n", head).nodes[0].at == (48.85, -2.51)
+    assert "should be a number" in refusal(listed, tmp_path, "id,lat,lon\na,2.5W,48N\n", head)
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("x,y\n1,2\n", "line 1: the file starts with 'x,y', and has no header with an `id`"),
@@ -57,6 +67,7 @@ def test_degrees_are_found_by_name_and_other_columns_are_reported(tmp_path):
         ("id,x,y,cost\na,1,2,-1\n", "line 2: nodes.cost is '-1.0', but should be at least 0"),
         ("id,x,y,cots\na,1,2,1\n", "unknown column 'cots'; did you mean 'cost'?"),
         ('id,x,y,cost\na,1,2,"3,1"\n', "line 2: the cost '3,1' is ambiguous"),
+        ("id,x,y,mean\na,1,2,24%\n", "line 2: '24%' is ambiguous"),
         ("id,x\na,1\n", "x and y go together"),
         ("id,x,y,X\na,1,2,3\n", "two columns are headed 'x'"),
         ("id,x (km),y (km)\na,1,2\n", "should be in metres"),

@@ -139,6 +139,33 @@ def test_travel_starts_at_a_position_or_an_id(tmp_path, keys, travel):
     assert load(tmp_path, f"{BUDGET}{NODES}travel: {keys}", FILES).travel == travel
 
 
+def test_a_node_may_be_an_id_alone_or_of_another_kind_than_the_default(tmp_path):
+    text = f"{BUDGET}defaults: {{prior: {NORMAL}}}\nnodes: [001, {{id: b, prior: {{a: 1, b: 2}}}}]"
+    priors = {node.id: node.prior for node in load(tmp_path, text).nodes}
+    assert priors == {"001": Normal(20, 1, 1), "b": Beta(1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("text", "mend"),
+    [
+        (one_node("lat: 1"), "give the position as `at"),
+        (one_node("mean: 1"), "it belongs under `prior`"),
+        (f"budget: 5\n{NODES}", "among sensing, travel, total"),
+        (f"budget: {{lifetime: 6m}}\n{NODES}", "m means minutes"),
+        (f"{BUDGET}{NODES}travel: {{model: globe, start: 48.8, 2.3}}", "position in brackets"),
+    ],
+)
+def test_a_common_slip_gets_its_mend(tmp_path, text, mend):
+    assert mend in refusal(load, tmp_path, text)
+
+
+def test_degrees_on_a_plane_are_pointed_out(tmp_path):
+    text = f"{BUDGET}{NODES}travel: {{model: plane, start: a}}"
+    assert load(tmp_path, text).notes == ()
+    text = text.replace("0, 1", "48.85, 2.35").replace("2, 3", "48.86, 2.34")
+    assert "use travel.model globe" in load(tmp_path, text).notes[0]
+
+
 def test_wake_is_charged_on_a_star_alone(tmp_path):
     network = load(tmp_path, f"{BUDGET}{NODES}travel: {{model: none}}\ndefaults: {{wake: 2}}")
     assert network.nodes[0].wake == 0

@@ -126,3 +126,15 @@ def test_outputs_that_have_no_meaning_are_refused(tmp_path):
     assert "needs positions" in refusal(features, tmp_path, hand_plan())
     assert "named twice" in refusal(show, tmp_path, hand_plan(), "--html", tmp_path / "plan.json")
     assert "latitude and longitude" in refusal(features, tmp_path, hand_plan(), "--origin", "north")
+
+
+@pytest.mark.parametrize("option", ["--html", "--geojson"])
+def test_a_file_of_another_kind_is_never_replaced(tmp_path, option):
+    (network := tmp_path / "network.yaml").write_text("mine")
+    assert "exists and was kept" in refusal(show, tmp_path, hand_plan(), option, network)
+    assert network.read_text() == "mine"
+
+
+def test_a_node_out_of_reach_is_given_its_distance(tmp_path):
+    plan = placed([(0, 1), (1, 0), (1, 1), (3000, 4000)], Travel("plane", (0, 0)))
+    assert "5,000 m from the start" in show(tmp_path, replace(plan, unreachable=(3,)))

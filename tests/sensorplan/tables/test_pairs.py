@@ -81,7 +81,12 @@ def test_a_matrix_reads_alike_in_each_layout(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "text", [",01,b,c\n01,0\nb,2,0\nc,,3,0\n", "from,to,cost\n01,b,2\nc,b,3\n"]
+    "text",
+    [
+        ",01,b,c\n01,0\nb,2,0\nc,,3,0\n",
+        "from,to,cost\n01,b,2\nc,b,3\n",
+        "from,to,cost\n01,b,2\nc,B,3\n",
+    ],
 )
 def test_costs_given_one_way_only_hold_both_ways(tmp_path, text):
     assert matrix(tmp_path, text) == [[0, 2, inf], [2, 0, 3], [inf, 3, 0]]
@@ -91,6 +96,8 @@ def test_costs_given_one_way_only_hold_both_ways(tmp_path, text):
     ("text", "expected"),
     [
         (",a,b\na,0,1\nb,-1,0\n", "line 3: '-1' is not a cost"),
+        (",a,b,c\na,0,5,7\nb,0,0,3\nc,0,0,0\n", "one side of the diagonal are 0"),
+        (",a,b,c\na,0,5,7\nb,0,3\nc,0\n", "line 3: each row is shorter"),
         (",a,b\na,0,far\nb,1,0\n", "line 2: 'far' is not a cost"),
         (",a,b\na,0,1\nc,1,0\n", "not so for 'b', 'c'"),
         (",a,b\na,0,1,5\nb,1,0\n", "line 2: the row has 4 cells"),
