@@ -40,11 +40,11 @@ class Accounts(msgspec.Struct):
         return node.battery - self._battery(node, at_s).drawn_at(node, at_s)
 
     def charge(self, node: Node, energy: float, at_s: float) -> None:
-        battery = self._battery(node, at_s)
-        drawn = battery.drawn_at(node, at_s) + energy
-        self.batteries[node.id] = Battery(
-            battery.fitted_s, max(at_s, battery.at_s), drawn, battery.spent + energy
-        )
+        battery = self.batteries[node.id] = self._battery(node, at_s)
+        if at_s > battery.at_s:
+            battery.drawn, battery.at_s = battery.drawn_at(node, at_s), at_s
+        battery.drawn += energy
+        battery.spent += energy
 
     def battery_age_s(self, node: Node, at_s: float) -> float:
         return max(0.0, at_s - self._battery(node, at_s).fitted_s)
@@ -75,5 +75,7 @@ class Accounts(msgspec.Struct):
             self.balance += budget.average - answer.spent.total
 
     def _battery(self, node: Node, at_s: float) -> Battery:
+        if battery := self.batteries.get(node.id):
+            return battery
         opened_s = at_s if self.opened_s is None else self.opened_s
-        return self.batteries.get(node.id) or Battery(opened_s, opened_s)
+        return Battery(opened_s, opened_s)

@@ -49,7 +49,7 @@ class Purse:
         if travel > self._travel_limit:
             return -math.inf
         battery = self._accounts.energy_left(self._nodes[node], self._at_s)
-        for sender, share in self.shares(node):
+        for sender, share in self.shares(node) if self._senders or battery < math.inf else ():
             if sender == node:
                 battery -= share * fare
             elif self._accounts.energy_left(self._nodes[sender], self._at_s) < share * fare:

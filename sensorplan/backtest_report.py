@@ -85,9 +85,8 @@ def _say_backtest(network: Network, result: Backtest) -> None:
     ]
     say()
     say_table(headings, [*lines, ["", "poll every node", *_cells(result.polling)]])
-    say()
     for row in result.rows:
-        say(f"At {row.multiple:g}× the budget, {'; '.join(_findings(row))}.")
+        say("\n" + "\n  ".join(_findings(row)))
 
 
 def _cells(score: Score) -> list[str]:
@@ -101,15 +100,20 @@ def _cells(score: Score) -> list[str]:
 
 def _findings(row: Row) -> list[str]:
     ours, theirs = row.plan, min(row.shortlist.regret, row.last_winners.regret)
-    findings = ["the plan is level with the better simple rule"]
+    verdict = "the plan is level with the better simple rule"
     if ours.regret < theirs:
-        findings = ["the plan is ahead of both simple rules"]
+        verdict = "the plan is ahead of both simple rules"
     elif ours.regret > theirs:
-        findings = ["a simple rule has less regret than the plan"]
+        verdict = "a simple rule has less regret than the plan"
+    findings = [f"At {row.multiple:g}× the budget, {verdict}."]
     if row.saving:
-        findings.append(f"the better one needs {row.saving:.2f}× its energy to match it")
+        findings.append(f"For the same regret, the better rule needs {row.saving:.2f}× the energy.")
     if ours.coverage is not None:
-        findings.append(f"90% intervals held {ours.coverage:.0%} of the unread values")
-    if ours.missed_alarms and ours.unwarned is not None:
-        findings.append(f"{ours.missed_alarms - ours.unwarned} of its misses came with doubt")
+        findings.append(f"The plan's 90% intervals held {ours.coverage:.0%} of the unread values.")
+    if missed := ours.missed_alarms:
+        doubted = missed - (ours.unwarned or 0)
+        alarms = "the alarm" if missed == 1 else f"{doubted or 'any'} of the {missed:,} alarms"
+        findings.append(
+            f"It {'reported' if doubted else 'did not report'} doubt on {alarms} it missed."
+        )
     return findings

@@ -1,9 +1,11 @@
-"""Plan on the earlier half of a history, and query the later half beside the simple rules."""
+"""Plan on the earlier part of a history, and query the later part beside the simple rules."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from msgspec import structs
 
 from planner.fitted.drafting import Drafter
 from planner.fitted.logbook import LEAST_ROWS, logbook
@@ -20,11 +22,13 @@ from runtime.station import Station
 
 MULTIPLES = (0.5, 1.0, 2.0)
 # The test is this many node-queries long, within the limits below.
-TEST_CELLS = 200_000
+TEST_CELLS = 50_000
 TEST_QUERIES = (200, 5000)
+# Alarms are rare and batteries drain slowly, so those tests are this many times longer.
+LONGER = 4
 # The simple rules' budget rises by this factor at a time, until they match the plan.
-LADDER = 1.25
-RUNGS = range(-6, 20)
+LADDER = 2 ** (1 / 3)
+MOST_RUNGS = 20
 
 
 @dataclass(frozen=True)
@@ -76,10 +80,10 @@ def backtest(network: Network, multiples: Sequence[float] = MULTIPLES, seed: int
     past = recorded_world(earlier, book, seed, ORDER_ROWS)
     judge = _Judge(network, world)
     rules = SimpleRules(network, costs, Drafter(earlier, costs, past, seed).order, world)
-    polling, ladder = judge.score(rules.polling()), _Ladder(network, rules, judge)
+    ladder = _Ladder(network, rules, judge)
     rows = []
     for done, multiple in enumerate(multiples):
-        report("Replaying the later half", done, len(multiples))
+        report("Replaying the later rows", done, len(multiples))
         scaled = replace(earlier, budget=_scaled(network.budget, multiple))
         try:
             plan = plan_fitted(scaled, seed)
@@ -88,12 +92,15 @@ def backtest(network: Network, multiples: Sequence[float] = MULTIPLES, seed: int
                 raise
             continue
         ours = judge.score(replay(Station(plan), world))
-        needed = None if network.budget.lifetime_s else ladder.energy_for(ours.regret, polling)
+        needed = None if network.budget.lifetime_s else ladder.energy_for(ours.regret, multiple)
         saving = needed / ours.spent if needed and ours.spent else None
-        rows.append(Row(multiple, scaled.budget, ours, *ladder.at(multiple), saving))
+        # A plan may end a little in debt to its average. The simple rules then get as much.
+        average = max(scaled.budget.average or 0.0, ours.spent)
+        even = scaled.budget.average and structs.replace(scaled.budget, average=average)
+        rows.append(Row(multiple, scaled.budget, ours, *ladder.at(even or scaled.budget), saving))
     crossings = None if judge.crossed is None else int(judge.crossed.sum())
     start_s, end_s = world.times_s[[0, -1]].tolist()
-    return Backtest(len(book), len(world), start_s, end_s, crossings, polling, tuple(rows))
+    return Backtest(len(book), len(world), start_s, end_s, crossings, ladder.polling, tuple(rows))
 
 
 def _split(network: Network, seed: int) -> tuple[Network, World]:
@@ -109,7 +116,8 @@ def _split(network: Network, seed: int) -> tuple[Network, World]:
     if network.budget.lifetime_s is not None:
         end = np.searchsorted(later.times_s, later.times_s[0] + network.budget.lifetime_s)
         later = later.rows(slice(int(end)))
-    most = int(np.clip(TEST_CELLS // len(network.nodes), *TEST_QUERIES))
+    slow = network.budget.lifetime_s is not None or network.question.alarm is not None
+    most = int(np.clip(TEST_CELLS * (LONGER if slow else 1) // len(network.nodes), *TEST_QUERIES))
     world = recorded_world(network, later, seed, most)
     before = history.times_s < world.times_s[0]
     history = replace(history, times_s=history.times_s[before], values=history.values[before])
@@ -150,35 +158,39 @@ class _Judge:
 
 
 class _Ladder:
-    """The simple rules at their best settings, for any multiple of the budget."""
+    """The simple rules at their best settings, for any budget."""
 
     def __init__(self, network: Network, rules: SimpleRules, judge: _Judge) -> None:
         self._network = network
         self._rules = rules
         self._judge = judge
-        self._known: dict[float, tuple[Score, Score]] = {}
+        self._known: dict[Budget, tuple[Score, Score]] = {}
+        self.polling = judge.score(rules.polling())
 
-    def at(self, multiple: float) -> tuple[Score, Score]:
-        if multiple not in self._known:
-            network = replace(self._network, budget=_scaled(self._network.budget, multiple))
+    def at(self, budget: Budget) -> tuple[Score, Score]:
+        if budget not in self._known:
+            network = replace(self._network, budget=budget)
             shortlist, winners = (
                 min(map(self._judge.score, runs), key=lambda s: (s.missed_alarms or 0, s.regret))
                 for runs in (self._rules.shortlists(network), self._rules.last_winners(network))
             )
-            self._known[multiple] = shortlist, winners
-        return self._known[multiple]
+            self._known[budget] = shortlist, winners
+        return self._known[budget]
 
-    def energy_for(self, regret: float, polling: Score) -> float | None:
-        """Interpolate the energy at which the better rule first gets down to `regret`."""
-        short: Score | None = None
-        for rung in RUNGS:
-            best = min(self.at(LADDER**rung), key=lambda score: score.regret)
-            if best.regret <= regret:
-                if short is None:
-                    return best.spent
-                share = (short.regret - regret) / (short.regret - best.regret)
-                return short.spent + share * (best.spent - short.spent)
-            if best.spent >= polling.spent:
-                break
-            short = best
-        return None
+    def energy_for(self, regret: float, multiple: float) -> float | None:
+        """Interpolate the energy at which the better rule gets down to `regret`."""
+        rung = start = round(math.log(multiple, LADDER))
+        while (enough := self._best(rung)).regret > regret:
+            if enough.spent >= self.polling.spent or rung == start + MOST_RUNGS:
+                return None
+            rung += 1
+        while (short := self._best(rung - 1)).regret <= regret:
+            rung, enough = rung - 1, short
+            if rung == start - MOST_RUNGS:
+                return enough.spent
+        share = (short.regret - regret) / (short.regret - enough.regret)
+        return short.spent + share * (enough.spent - short.spent)
+
+    def _best(self, rung: int) -> Score:
+        scores = self.at(_scaled(self._network.budget, LADDER**rung))
+        return min(scores, key=lambda score: score.regret)

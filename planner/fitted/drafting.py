@@ -18,7 +18,7 @@ from runtime.spec import choose_digits
 
 MAX_STOPS = 2000
 # At most about this share of the readings goes to nodes that are only overdue.
-SWEEP_SHARE = 0.07
+SWEEP_SHARE = 0.06
 
 
 class Drafter:

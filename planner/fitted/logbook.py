@@ -51,9 +51,9 @@ def logbook(network: Network) -> Logbook | None:
     columns = np.array([column[network.nodes[node].id] for node in nodes])
     values = history.values[rows[:, None], columns]
     read = np.isfinite(values).any(axis=1)
-    if read.sum() < LEAST_ROWS:
+    if (count := int(read.sum())) < LEAST_ROWS:
         raise InputError(
-            f"history has readings at only {read.sum()} times, and a fit needs {LEAST_ROWS} at the"
-            " very least (hundreds are better). Log for longer, or give each node a prior"
+            f"history has only {count} row{'s' * (count != 1)} of readings, and a fit needs at"
+            f" least {LEAST_ROWS} (hundreds are better). Log for longer, or give each node a prior"
         )
     return Logbook(nodes, times_s[rows][read], values[read], float(step_s))

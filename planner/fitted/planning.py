@@ -69,7 +69,7 @@ def plan_fitted(network: Network, seed: int) -> Plan:
     tour = list(best.plan.tour) if costs.is_route else final_drafter.tours()[0]
     plan = replace(final_drafter.draft(final, tour), rules=replace(rules, model=final))
     plan = replace(plan, forecast=_forecast(plan, best))
-    notes = (*costs.notes, *_notes(rules, book, world))
+    notes = (*costs.notes, *_notes(rules, book, world, best))
     return replace(plan, forecast=replace(plan.forecast, notes=notes))
 
 
@@ -129,22 +129,27 @@ def _standard_error(series: Floats) -> float:
 
 def _forecast(plan: Plan, trial: Trial) -> Forecast:
     sign, run, tour = plan.question.sign, trial.run, list(plan.tour)
+    # A trial may end in debt, which a station that runs on has to pay back.
+    average = plan.budget.average
+    kept = average / run.spent * (1 - 1e-12) if average is not None and run.spent > average else 1.0
     return Forecast(
         expected=sign * float(trial.found.mean()),
-        sensing=float(run.sensing.mean()),
-        travel=float(run.travel.mean()),
+        sensing=kept * float(run.sensing.mean()),
+        travel=kept * float(run.travel.mean()),
         error=_standard_error(trial.ideal - trial.found),
         ideal=sign * float(trial.ideal.mean()),
-        visits=tuple(run.visits[tour].round(4).tolist()),
-        energy=tuple(float(f"{energy:.4g}") for energy in run.energy[tour]),
+        visits=tuple((kept * run.visits[tour]).round(4).tolist()),
+        energy=tuple(float(f"{energy:.4g}") for energy in kept * run.energy[tour]),
     )
 
 
-def _notes(rules: FittedRules, book: Logbook | None, world: World) -> list[str]:
+def _notes(rules: FittedRules, book: Logbook | None, world: World, trial: Trial) -> list[str]:
     if book is None:
         return []
     unseen = "which its fit had not seen" if len(book) >= 2 * LEAST_ROWS else "all fitted on"
     notes = [f"The forecast replays {len(world)} of the history's last rows, {unseen}."]
+    if np.array_equal(trial.ideal, trial.found):
+        notes.append("It was right in all of them. Expect a small regret, from rarer events.")
     if np.isfinite(world.truths).mean() < 0.5:
         notes.append(
             "Most nodes have no reading in those rows, so the forecast understates both regret"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -37,6 +38,11 @@ class World:
 
     def __len__(self) -> int:
         return len(self.times_s)
+
+    @cached_property
+    def medians(self) -> Floats:
+        medians: Floats = np.nanmedian(self.truths, axis=1, keepdims=True)
+        return medians
 
     def queries_due(self, schedule: Schedule | None) -> Floats:
         """Return how many queries the schedule has allowed for by each row, gaps included."""
@@ -131,11 +137,10 @@ def replay(station: Station, world: World, share: float = 1.0) -> Run:
         for visit in answer.visits:
             visits[index[visit.node]] += 1
             energy[index[visit.node]] += visit.spent.sensing
-        errors = (
-            known.level(known.sign * world.truths[query, modelled]) - known.belief.levels[modelled]
-        )
+        unread = world.truths[query].copy()
+        unread[list(known.found)] = np.nan
+        errors = known.level(known.sign * unread[modelled]) - known.belief.levels[modelled]
         errors /= known.model.reach * known.belief.sds(modelled)
-        errors[np.isin(modelled, list(known.found))] = np.nan
         misses.append(np.abs(errors[~np.isnan(errors)]))
     return Run(
         chosen=[[index[name] for name in answer.chosen] for answer in answers],
@@ -155,13 +160,11 @@ def scores(world: World, question: Question, chosen: list[list[int]]) -> tuple[F
     A place left empty, or given to a node with no reading, scores the median node.
     """
     truths, top = question.sign * world.truths, question.top
-    medians = np.nanmedian(truths, axis=1, keepdims=True)
+    medians = question.sign * world.medians
     truths = np.where(np.isnan(truths), medians, truths)
-    named = [
-        row[nodes].sum() + (top - len(nodes)) * median
-        for row, nodes, median in zip(truths, chosen, medians[:, 0], strict=True)
-    ]
-    return np.sort(truths, axis=1)[:, -top:].mean(axis=1), np.array(named) / top
+    places = np.array([nodes + [-1] * (top - len(nodes)) for nodes in chosen])
+    named = np.sort(np.take_along_axis(np.hstack([truths, medians]), places, axis=1), axis=1)
+    return np.sort(truths, axis=1)[:, -top:].mean(axis=1), named.mean(axis=1)
 
 
 def regrets(world: World, question: Question, chosen: list[list[int]]) -> Floats:

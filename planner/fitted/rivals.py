@@ -26,6 +26,11 @@ class SimpleRules:
         self._calls = senders(network)
         self._readings = [node.cost[0] for node in network.nodes]
         self._polled = draws(self._calls, np.ones(len(self._readings)), np.array(self._readings))
+        self._drains = [
+            calls | {node: calls.get(node, 0.0) + cost}
+            for node, (calls, cost) in enumerate(zip(self._calls, self._readings, strict=True))
+        ]
+        self._tolls = costs.tolls.tolist()
         self._due = world.queries_due(network.schedule).tolist()
         self._legs = costs.table(range(len(network.nodes))) if costs.is_route else None
         sign = network.question.sign
@@ -68,7 +73,8 @@ class SimpleRules:
                 average, sum(min(a, c) for a, c in zip(allowed, self._polled, strict=True))
             )
         cheapest = min(self._readings[node] + self._costs.tolls[node] for node in order)
-        used, visits, energy = [0.0] * count, np.zeros(count), np.zeros(count)
+        used, visits, energy = [0.0] * count, [0] * count, [0.0] * count
+        after = {node: (at + 1) % len(order) for at, node in enumerate(order)}
         chosen, spending, best_scores = [], [], []
         ranked: list[int] = []
         turn, carried = 0, 0.0
@@ -83,8 +89,7 @@ class SimpleRules:
                 if room - sensing - travel < cheapest:
                     break
                 fare, place = self._detour(route, node)
-                cost, drains = self._readings[node], dict(self._calls[node])
-                drains[node] = drains.get(node, 0.0) + cost
+                cost, drains = self._readings[node], self._drains[node]
                 if (
                     sensing + cost > most_sensing
                     or travel + fare > most_travel
@@ -96,15 +101,15 @@ class SimpleRules:
                 route.insert(place, node + 1)
                 visits[node] += 1
                 if (score := scores[node]) is None:
-                    drains[node] -= cost
+                    drains = self._calls[node]
                 else:
                     found[node] = score
                     sensing += cost
                     energy[node] += cost
-                for sender, drain in drains.items():
+                for sender, drain in drains.items() if paced else ():
                     used[sender] += drain
                 if kept is not None and node not in again:
-                    turn = (order.index(node) + 1) % len(order)
+                    turn = after[node]
             carried = min(carried + average - sensing - travel, max(average, cheapest))
             ranked = sorted(found, key=found.__getitem__, reverse=True)
             chosen.append(ranked[: question.top])
@@ -118,15 +123,15 @@ class SimpleRules:
             travel=spent[:, 1],
             alarms=alarms,
             doubts=np.zeros_like(alarms),
-            visits=visits / len(chosen),
-            energy=energy / len(chosen),
+            visits=np.array(visits) / len(chosen),
+            energy=np.array(energy) / len(chosen),
             misses=np.empty(0),
         )
 
     def _detour(self, route: list[int], node: int) -> tuple[float, int]:
         """Return the cheapest way to add a node to a route of places, and where it goes."""
         if self._legs is None:
-            return self._costs.tolls.item(node), 1
+            return self._tolls[node], 1
         legs, before, after = self._legs, route[:-1], route[1:]
         detours = legs[before, node + 1] + legs[node + 1, after] - legs[before, after]
         return float(detours.min()), int(detours.argmin()) + 1

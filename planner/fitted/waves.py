@@ -1,4 +1,4 @@
-"""Each node's daily, weekly and yearly rhythm, kept only as far as it repeats from cycle to cycle."""
+"""Each node's daily, weekly and yearly rhythm, kept as far as it repeats from cycle to cycle."""
 
 import numpy as np
 

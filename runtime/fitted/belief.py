@@ -97,7 +97,7 @@ class Belief:
         self.close()
 
     def is_surprising(self, node: int, level: float) -> bool:
-        """Say whether a level is both far from its forecast and well outside everything in the history."""
+        """Say whether a level is both far from its forecast and well outside the history."""
         low, high = self.model.usual
         margin = (high - low) / 10
         if low - margin <= level <= high + margin:

@@ -26,7 +26,7 @@ def outlook(known: Knowledge, ahead: Indices, contending: Floats) -> Outlook:
     belief, top = known.belief, known.plan.question.top
     levels, standing = belief.levels[ahead], belief.levels + contending
     favourite = int(standing[ahead].argmax())
-    ranked = np.argsort(-standing)[: top + 1].tolist()
+    ranked = (-standing).argsort()[: top + 1].tolist()
     if len(ranked) < top or standing[ranked[top - 1]] == -np.inf:
         return Outlook(np.full(len(ahead), np.inf), levels, favourite)
     last_in = ranked[top - 1]
@@ -41,7 +41,8 @@ def outlook(known: Knowledge, ahead: Indices, contending: Floats) -> Outlook:
     warp = known.model.warp
     # The mean excess is capped, since a heavy tail has no mean once it is exponentiated.
     excess = np.minimum(sds * HEAVY.loss(gaps) / chances, 1.5 * warp.stretch)
-    gains = chances * (warp.offset(bars + excess) - warp.offset(bars))
+    raised, plain = warp.offset(np.array([bars + excess, bars]))
+    gains = chances * (raised - plain)
     if unopposed:
         gains[inside] = np.inf
     return Outlook(gains, bars, favourite)
@@ -53,7 +54,7 @@ def alarm_chances(known: Knowledge, ahead: Indices, alarm: float) -> Floats:
     chances = HEAVY.chance(
         (known.level(score) - known.belief.levels[ahead]) / known.belief.sds(ahead)
     )
-    if (stated := known.stated[ahead]).any():
+    if known.sampling.posteriors and (stated := known.stated[ahead]).any():
         means, sds = known.sampling.means[ahead[stated]], known.sampling.sds[ahead[stated]]
         chances[stated] = NORMAL.chance((score - means) / (sds + 1e-100))
     return chances

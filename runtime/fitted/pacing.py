@@ -11,8 +11,10 @@ from runtime.spec import DAY_S, Node
 
 # Spending may run ahead of the average by two queries' worth and this share of all so far.
 GRACE_QUERIES = 2.0
-GRACE_SHARE = 0.045
+GRACE_SHARE = 0.035
 MAX_GRACE_QUERIES = 50.0
+# A new station also learns its price from each query, in steps that shrink as one over their count.
+LEARNING = 1.5
 # The price doubles when only this many queries' worth of credit is left, so that a hard query is
 # thinned out and not cut off before its best nodes.
 LOW_CREDIT = 2.5
@@ -43,11 +45,16 @@ class Pace:
         patience = min(5 + queries / 10, 2 * MAX_GRACE_QUERIES)
         debt = max(-30.0, min(30.0, (reserve - balance) / (average * patience)))
         self.factor = math.exp(steer + debt)
-        self.next_steer = max(-30.0, min(30.0, steer + debt / (10 * patience)))
+        self._steer = steer + debt / (10 * patience)
+        self._step = LEARNING / (queries + 4)
         self.credit = average + balance + grace
         self.even_share = average + min(balance, average)
         self.alarm_credit = self.credit + search
         self._alarm_grace = grace + search
+
+    def next_steer(self, spent: float) -> float:
+        """Return the logarithm of the price's correction, once this query has spent so much."""
+        return max(-30.0, min(30.0, self._steer + self._step * (spent / self._average - 1)))
 
     def scarcity(self, spent: float) -> float:
         """Return what multiplies the price once this query has spent so much."""

@@ -59,12 +59,12 @@ class PricedWalk:
         self._contending[known.misses > 0] = -np.inf
         self._presence = known.presence()[tour]
         self._due = known.waited()[tour] * rules.sweep * ~known.stated[tour]
+        self._overdue = int(self._due.argmax()) if self._due.max(initial=0.0) >= 1 else -1
         self._price, self._pace = rules.price, None
         if plan.budget.average is not None:
             search = 0.0 if self._alarm is None else tariff.polling
             self._pace = Pace(plan.budget.average, accounts, known.memory.steer, search)
             self._price *= self._pace.factor
-            known.memory.steer = self._pace.next_steer
         self._spare, self._strain = np.full(len(tour), np.inf), np.ones(len(tour))
         self._call_prices = self._reading_prices = np.zeros(len(tour))
         if plan.budget.lifetime_s is not None and rules.node_prices:
@@ -114,6 +114,9 @@ class PricedWalk:
         self._known.digest()
         verdict = self._strategy.standings.verdict()
         self._known.close()
+        if self._pace and self._purse:
+            spent = self._purse.sensing + self._purse.travel
+            self._known.memory.steer = self._pace.next_steer(spent)
         return verdict
 
     def _appraise(self, purse: Purse) -> tuple[Indices, Floats, Floats]:
@@ -129,7 +132,8 @@ class PricedWalk:
         sensing_left, travel_left, total_left = purse.left()
         credit = (self._pace.credit - spent) * ROUNDING if self._pace else np.inf
         gains *= self._strategy.foresight[rest]
-        if (stated := known.stated[ahead]).any():
+        stated = known.stated[ahead]
+        if known.sampling.posteriors and stated.any():
             sensing = sensing.copy()
             gains[stated], sensing[stated] = known.sampling.best_depth(
                 ahead[stated],
@@ -145,8 +149,8 @@ class PricedWalk:
             worth = self._simple[rest].copy()
             if self._pace:
                 total_left = min(total_left, (self._pace.even_share - spent) * ROUNDING)
-        overdue = int(self._due.argmax()) - self._passed
-        if overdue >= 0 and self._due.max() >= 1 and (not self._pace or self._simple is not None):
+        overdue = self._overdue - self._passed
+        if overdue >= 0 and (not self._pace or self._simple is not None):
             worth[overdue] = max(worth[overdue], OVERDUE / self._strain[rest][overdue] ** 20)
         if not known.found and not stated[favourite] and not self._reading_prices.any():
             worth[favourite] = max(worth[favourite], FAVOURITE * (self._simple is None))

@@ -1,5 +1,7 @@
 """The rules of a plan that carries a belief from query to query, told stop by stop."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from runtime.fitted.rules import FittedRules, unpack
@@ -12,8 +14,8 @@ from sensorplan.show.figures import Figure, Telling, Usual, Wager
 from sensorplan.show.wording import Voice
 
 _SIMPLE = {
-    "shortlist": "Read once if it won the last query, or if the budget reaches this far down.",
-    "winners": "Read once if it was in the better half of the last query, or when its turn comes.",
+    "shortlist": "It calls the last query's winner, and then as far down as the budget reaches.",
+    "winners": "It calls the better half of the last query again, and the rest in turn.",
 }
 _GAPS = np.linspace(8, 0, 400)
 
@@ -46,22 +48,18 @@ def usual_ranges(plan: Plan, rules: FittedRules) -> dict[int, Usual]:
 def tell_fitted(
     plan: Plan, rules: FittedRules, voice: Voice, usual: dict[int, Usual]
 ) -> list[Telling]:
-    legs, tariff, tellings = Legs(plan), Tariff(plan, rules), []
-    node_prices = np.array(rules.node_prices or np.zeros(len(plan.nodes)))
-    wear = tariff.call_prices(node_prices) + node_prices[tariff.tour] * tariff.readings
-    for rank, index in enumerate(plan.tour):
-        node, here = plan.nodes[index], plan.tour[rank - 1] if rank else START
-        price = rules.price * (legs.reach(here, index) + node.cost[0]) + float(wear[rank])
-        worth = f"{price:.2g} {plan.question.unit}".rstrip()
-        figures: list[Figure] = [usual[index]]
-        if rules.simple:
-            words = [_SIMPLE[rules.simple]]
-        else:
-            words = [f"Call it if that should improve the answer by about {worth} or more."]
-            words.append("Read until more is not worth its energy." if node.prior else "Read once.")
-            figures.insert(0, _wager(price, usual[index]))
+    prices, tellings = _call_prices(plan, rules), []
+    alike = _are_alike(prices, plan)
+    for index, price in zip(plan.tour, prices, strict=True):
+        node = plan.nodes[index]
         low, high = voice.number(usual[index].low), voice.reading(usual[index].high)
-        words.append(f"It mostly reads {low} to {high}.")
+        words, figures = [f"Mostly reads {low} to {high}."], list[Figure]([usual[index]])
+        if not rules.simple:
+            figures.insert(0, _wager(price, usual[index]))
+            if not alike:
+                words.append(f"Worth a call for a gain of {_gain(price, plan)}.")
+            if node.prior:
+                words.append("Read until more is not worth its energy.")
         tellings.append(Telling(words, figures))
     return tellings
 
@@ -71,12 +69,20 @@ def common_rules(plan: Plan, rules: FittedRules, voice: Voice) -> list[str]:
     words = [
         "After each reading, and between queries, the station updates its belief of every node."
     ]
-    if rules.model.groups:
-        words.append("Ranges are for a time when the network as a whole reads as usual.")
     if rules.simple:
-        words.append("A simple rule did best on the history, so the plan follows it.")
-    elif plan.budget.average is not None:
-        words.append("It calls fewer nodes when it has overspent, and more when it has saved.")
+        words.append(f"A simple rule did best on the history. {_SIMPLE[rules.simple]}")
+    elif _spends_all(plan):
+        words.append(
+            "It calls the nodes likeliest to improve the answer, as far as the budget goes."
+        )
+    else:
+        prices = _call_prices(plan, rules)
+        least = _gain(max(prices), plan) if _are_alike(prices, plan) else "the amount shown"
+        words.append(f"It calls a node when it expects the answer to improve by {least} or more.")
+        words.append("That bar rises when it has overspent, and falls when it has saved.")
+    if rules.model.groups:
+        words.append("A node with history is read once a call.")
+        words.append("Ranges are for a time when the network as a whole reads as usual.")
     if rules.sweep:
         words.append(
             f"A node is due a call after about {1 / rules.sweep:,.0f} queries without one."
@@ -85,6 +91,29 @@ def common_rules(plan: Plan, rules: FittedRules, voice: Voice) -> list[str]:
         level = voice.reading(plan.question.alarm)
         words.append(f"Nodes that may be {voice.better} the alarm level, {level}, get priority.")
     return words
+
+
+def _call_prices(plan: Plan, rules: FittedRules) -> list[float]:
+    """Return what a call on each stop, with one reading, costs in the readings' unit."""
+    legs, tariff = Legs(plan), Tariff(plan, rules)
+    node_prices = np.array(rules.node_prices or np.zeros(len(plan.nodes)))
+    wear = tariff.call_prices(node_prices) + node_prices[tariff.tour] * tariff.readings
+    fares = [legs.reach(here, there) for here, there in pairwise((START, *plan.tour))]
+    return list(map(float, rules.price * (tariff.readings + fares) + wear))
+
+
+def _spends_all(plan: Plan) -> bool:
+    """With hard limits alone nothing can be saved for later, so the price means little."""
+    return plan.budget.average is None and plan.budget.lifetime_s is None
+
+
+def _are_alike(prices: list[float], plan: Plan) -> bool:
+    return _spends_all(plan) or max(prices) <= 1.05 * min(prices)
+
+
+def _gain(price: float, plan: Plan) -> str:
+    figure = np.format_float_positional(price, 2, fractional=False, trim="-")
+    return f"{figure} {plan.question.unit}".rstrip()
 
 
 def _wager(price: float, usual: Usual) -> Wager:
