@@ -26,6 +26,7 @@ from runtime.spec import DAY_S, Node, Question, Schedule
 from sensorplan.monitoring.summary import say_summary, summary
 from sensorplan.network.loading import LoadedNetwork, load_network
 from sensorplan.operating import log_to, stop_signal
+from sensorplan.problems import listed
 from sensorplan.terminal import progress, say_json, warn
 
 EMULATED_SLOT_S = 60.0
@@ -60,6 +61,8 @@ def run_monitor(
     roster = {node.id for node in terms.nodes}
     if unknown := [node for node in request.new_batteries if node not in roster]:
         raise InputError(f"--new-battery: {path} has no node {unknown[0]!r}")
+    if dear := [node.id for node in terms.nodes if not terms.attempts(node, math.inf)]:
+        warn(f"note: left out {listed(dear)}: one sample costs more than a slot's budget")
 
     with ExitStack() as stack:
         stop = stack.enter_context(stop_signal())

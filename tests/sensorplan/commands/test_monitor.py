@@ -43,6 +43,14 @@ def test_the_emulator_is_the_default_and_leaves_no_files(folder):
     assert [path.name for path in folder.iterdir()] == ["network.yaml"]
 
 
+def test_a_node_too_dear_for_a_slot_is_named(folder):
+    nodes = "defaults: {prior: {a: 1, b: 1}}\nnodes: [a, {id: b, cost: 3}]"
+    (folder / "network.yaml").write_text(f"budget: {{total: 2}}\n{nodes}")
+    result = CliRunner().invoke(app, ["monitor", "network.yaml", "--slots", "9", "--json"])
+    assert by_node(json.loads(result.stdout), "samples") == {"a": 9, "b": 0}
+    assert "left out 'b'" in result.stderr
+
+
 def test_the_emulator_resumes_and_publishes(folder, broker):
     with Listener(broker.url, "sensorplan/event/four") as listener:
         for _ in range(2):

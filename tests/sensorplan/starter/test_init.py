@@ -42,6 +42,15 @@ def test_a_log_becomes_a_network_with_a_key():
     assert len(load_keys(Path("network.key")).secret) == 32
 
 
+def test_two_columns_of_ids_reach_the_network(folder):
+    write(folder, {"logs.csv": "time,block,tree,t\n2024-07-01,n,1,5\n2024-07-01,s,1,6\n"})
+    run("init", "logs.csv", "--find", "lowest", "--node", "block", "--node", "tree")
+    assert sensorplan.load_network("network.yaml").history.ids == ("n-1", "s-1")
+    assert "--step should be" in refusal(
+        run, "init", "logs.csv", "--find", "lowest", "-o", "b.yaml", "--step", "x"
+    )
+
+
 def test_with_no_log_every_suggestion_can_be_switched_on():
     run("init", "--find", "highest")
     assert len(sensorplan.load_network("network.yaml").nodes) == 4
