@@ -32,7 +32,7 @@ class Simulation:
     replies. `exact` is the share of queries that named the true top. `upkeep` is the energy of
     lining up sleeping nodes, or of installing and auditing a relay. `lifetime_days` is when the
     battery of `first_flat` runs out at the metered rate of use; `flat` lists those that did so
-    during the simulation.
+    during the simulation. Under `collect`, regret is the sum's gap to the forecast's ideal.
     """
 
     runs: int
@@ -96,6 +96,8 @@ def simulate(
             watch(run)
     regret, sensing, travel, accounted, presumed, *others = np.array(rows).T
     collected, alarm, duration, budgeted = others
+    if plan.question.objective == "collect" and plan.forecast.ideal is not None:
+        regret = plan.question.sign * (plan.forecast.ideal - collected)
     first_flat, lifetime_days = _first_flat(bench, len(rows))
     boards = bench.fleet.boards.values()
     return Simulation(

@@ -21,9 +21,9 @@ _MOST_NODE_BLOCKS = 5000  # Bounds the time spent on drawing readings that only 
 
 @dataclass(frozen=True)
 class Polling:
-    """`spent` is None for a route whose costs only the network knows."""
+    """`regret` is None under `collect`, and `spent` for a route that only the network can price."""
 
-    regret: float
+    regret: float | None
     spent: float | None
 
 
@@ -34,7 +34,8 @@ def poll_every_node(plan: Plan, world: World, seed: int, network: Network | None
     else:
         regret, sensing = _regret(plan, len(world.times_s), seed), float(costs.sum())
     travel = _travel(plan, network)
-    return Polling(regret, None if travel is None else sensing + travel)
+    selects = plan.question.objective == "select"
+    return Polling(regret if selects else None, None if travel is None else sensing + travel)
 
 
 def _first_cost(node: Node) -> float:

@@ -14,6 +14,7 @@ from runtime.errors import InputError
 from runtime.plan import Plan
 from runtime.service.schedule import next_slot
 from runtime.spec import Node
+from sensorplan.problems import listed
 
 DEFAULT_RUNS = 1000
 
@@ -25,6 +26,7 @@ class World:
     signals: Signals
     times_s: list[float]
     source: str
+    notes: tuple[str, ...] = ()
 
 
 def signals_for(network: Network, seed: int) -> Signals:
@@ -46,18 +48,20 @@ def drawn_world(plan: Plan, runs: int, seed: int) -> World:
     raise InputError("a plan fitted to history needs --readings, or --network with its history")
 
 
-def replayed_world(plan: Plan, history: History, runs: int | None, source: str) -> World:
+def replayed_world(plan: Plan, history: History, runs: int | None, seed: int, source: str) -> World:
     """Query each row that the plan's schedule covers, and that holds a valid reading."""
-    if not {node.id for node in plan.nodes} & set(history.ids):
+    ids = set(history.ids)
+    if ids.isdisjoint(node.id for node in plan.nodes):
         raise InputError(
             f"no column of the readings is a node of the plan: they start {history.ids[0]!r},"
             f" and the plan's nodes {plan.nodes[0].id!r}"
         )
-    values, schedule = _columns(plan.nodes, history, None), plan.schedule
+    values, schedule = _columns(plan.nodes, history, seed), plan.schedule
     low, high = np.array([node.valid or (-np.inf, np.inf) for node in plan.nodes]).T
     truths = np.where((low <= values) & (values <= high), values, np.nan)
     times_s = history.times_s.tolist()
-    usable = np.flatnonzero(~np.isnan(truths).all(axis=1)).tolist()
+    logged = [node.id in ids for node in plan.nodes]
+    usable = np.flatnonzero(~np.isnan(truths[:, logged]).all(axis=1)).tolist()
     due = (
         row
         for row in usable
@@ -67,17 +71,27 @@ def replayed_world(plan: Plan, history: History, runs: int | None, source: str) 
     if not rows:
         cause = "falls within the plan's schedule" if usable else "holds a valid reading"
         raise InputError(f"no row of the readings {cause}")
-    return World(Replay(values[rows], truths[rows]), [times_s[row] for row in rows], source)
+    absent = [node for node in plan.nodes if node.id not in ids]
+    fates = {
+        "drawn from its prior": [node.id for node in absent if node.prior],
+        "silent": [node.id for node in absent if not node.prior],
+    }
+    notes = tuple(
+        f"the readings lack {listed(names, 5)}; each is {fate}"
+        for fate, names in fates.items()
+        if names
+    )
+    return World(Replay(values[rows], truths[rows]), [times_s[row] for row in rows], source, notes)
 
 
-def _columns(nodes: Sequence[Node], history: History, seed: int | None) -> Floats:
-    """Return a column for each node. With a seed, one that was never logged follows its prior."""
+def _columns(nodes: Sequence[Node], history: History, seed: int) -> Floats:
+    """Return a column for each node. One that was never logged follows its prior."""
     column = {name: index for index, name in enumerate(history.ids)}
     values = np.full((len(history.times_s), len(nodes)), np.nan)
     for index, node in enumerate(nodes):
         if node.id in column:
             values[:, index] = history.values[:, column[node.id]]
-        elif node.prior and seed is not None:
+        elif node.prior:
             draws = Draws([node.prior], seed + index)
             values[:, index] = [draws.run(row)[1](0) for row in range(len(values))]
     return values

@@ -69,14 +69,13 @@ def say_trial(trial: Trial) -> None:
     say(f"{result.runs:,} queries on {len(plan.nodes):,} emulated nodes, {trial.source}.")
     say()
     regret = f"{result.regret:.3g} ± {result.regret_error:.1g}"
-    say_table(
-        ["", f"Regret{unit}", "Energy a query"],
-        [
-            ["This plan, metered", regret, f"{result.spent:.4g}"],
-            ["Its forecast", _figure(result.forecast_regret, 3), f"{result.forecast_spent:.4g}"],
-            ["Polling every node", f"{polling.regret:.3g}", _figure(polling.spent, 4)],
-        ],
-    )
+    rows = [
+        ["This plan, metered", regret, f"{result.spent:.4g}"],
+        ["Its forecast", _figure(result.forecast_regret, 3), f"{result.forecast_spent:.4g}"],
+    ]
+    if polling.regret is not None:
+        rows.append(["Polling every node", f"{polling.regret:.3g}", _figure(polling.spent, 4)])
+    say_table(["", f"Regret{unit}", "Energy a query"], rows)
     say()
     for line in _remarks(trial):
         say(line)
@@ -96,8 +95,8 @@ def _remarks(trial: Trial) -> list[str]:
             f"It named the true {plan.question.find} in {result.exact:.0%} of queries;"
             f" the worst regret was {result.worst_regret:.3g}."
         )
-    if polled:
-        lines.append(f"It spent {result.spent / polled:.0%} of what polling does.")
+        if polled:
+            lines.append(f"It spent {result.spent / polled:.0%} of what polling does.")
     lines.append(f"Budget overruns: {result.overruns}.")
     if result.degraded or result.no_data:
         lines.append(f"Degraded answers: {result.degraded}. With no data: {result.no_data}.")

@@ -55,12 +55,14 @@ def simulate(
         history = read_history(readings, network)
         for note in history.notes:
             warn(f"note: {note}")
-        world = replayed_world(plan, history, runs, f"replaying {readings}")
+        world = replayed_world(plan, history, runs, seed, f"replaying {readings}")
     elif network and network.history and not all(node.prior for node in plan.nodes):
         source = "replaying the history, which flatters a plan that was fitted to it"
-        world = replayed_world(plan, network.history, runs, source)
+        world = replayed_world(plan, network.history, runs, seed, source)
     else:
         world = drawn_world(plan, runs or DEFAULT_RUNS, seed)
+    for note in world.notes:
+        warn(f"note: {note}")
     with progress():
         trial = run_trial(plan, world, seed, network.emulation if network else None, network)
     if as_json:

@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 
 from runtime.errors import InputError, OperationError
 from runtime.executor import Query
-from runtime.spec import Budget
+from runtime.plan import Forecast
+from runtime.spec import Budget, Question
 from sensorplan.cli import app
 from tests.emulated import four_nodes
 from tests.networks import FOUR_YAML, hand_plan
@@ -48,6 +49,24 @@ def test_a_replayed_log_gives_the_regret_and_energy_worked_by_hand():
     assert result["spent"] == pytest.approx((4.5 + 4.5 + 3.5) / 3)
     assert result["forecast_spent"] == 6.5
     assert "Which node reads highest?" in simulate("--readings log.csv")
+
+
+def test_a_node_that_the_log_lacks_follows_its_prior_and_is_named(site):
+    (site / "log.csv").write_text(
+        "time,a,b,d\n2026-01-01 00:00,17,18,9\n2026-01-01 01:00,17,18,9\n"
+    )
+    result = CliRunner().invoke(app, ["simulate", "plan.json", "--readings", "log.csv", "--json"])
+    assert "the readings lack 'c'; each is drawn from its prior" in result.stderr
+    assert json.loads(result.stdout)["degraded"] == 0
+
+
+def test_under_collect_regret_is_the_sum_s_gap_to_the_ideal():
+    forecast = Forecast(100.0, 5.0, 1.5, ideal=130.0)
+    nodes, question = four_nodes(max_readings=1), Question(objective="collect")
+    hand_plan(nodes=nodes, question=question, forecast=forecast).save("plan.json")
+    result = fields("--readings log.csv --runs 2")
+    assert (result["collected"], result["regret"], result["forecast_regret"]) == (60, 70, 30)
+    assert "Polling" not in simulate("--readings log.csv")
 
 
 def test_the_seed_decides_the_result():
