@@ -26,6 +26,6 @@ def test_a_link_stays_a_link(tmp_path):
 
 def test_a_pipe_stays_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         replace_file(pipe, b"new")
         assert (reader.read(), pipe.is_fifo()) == (b"new", True)
