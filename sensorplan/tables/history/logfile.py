@@ -248,7 +248,8 @@ class _Reader:
     def _check_none_holds_ids(self, columns: dict[str, Floats]) -> None:
         """A long table of numbered nodes, each with its own times, can pass for a wide one."""
         first, *others = list(columns) or [""]
-        if others and takes_turns(columns[first]) and not takes_turns(columns[others[0]]):
+        is_word = others and len(first) > 1 and not any(map(str.isdigit, first))
+        if is_word and takes_turns(columns[first]) and not takes_turns(columns[others[0]]):
             mend = f"say so with {setting('node', quoted(first))}"
             raise self.here.error(
                 f"{quoted(first)} seems to number the nodes; {mend}."
