@@ -84,17 +84,17 @@ def optimum(_: Path) -> None:
 
     rows = []
     for name, question in QUESTIONS.items():
-        ordered, adaptive, unbounded = [], [], 0
+        gaps, unbounded = [], 0
         for seed in range(FIRST_SEED, FIRST_SEED + TINY_NETWORKS):
             network = brute.random_network(seed, **question)
             made, sign = plan(network), network.question.sign
             found, best = sign * brute.enumerated(made)[0], brute.adaptive_optimum(network)
-            for gaps, rival in ((ordered, brute.fixed_order_optimum(network)), (adaptive, best)):
-                gaps.append(max(0.0, rival - found) / (abs(rival) or 1.0))
+            rivals = [*(brute.fixed_order_optimum(network, whole) for whole in (True, False)), best]
+            gaps.append([max(0.0, rival - found) / (abs(rival) or 1.0) for rival in rivals])
             unbounded += made.bound is not None and sign * made.bound < best - 1e-7
-        figures = [f"{pick(gaps):.2%}" for gaps in (ordered, adaptive) for pick in (fmean, max)]
+        figures = [f"{fmean(each):.2%} / {max(each):.2%}" for each in zip(*gaps, strict=True)]
         rows.append([name, *figures, unbounded])
-    header = ["Question", "Fixed order, mean", "Worst", "Any policy, mean", "Worst", "False bounds"]
+    header = ["Question", "A tour", "Any fixed order", "Any policy", "False bounds"]
     publish(PAGE, "optimum", header, rows)
 
 

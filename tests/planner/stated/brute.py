@@ -113,8 +113,11 @@ def adaptive_optimum(network, visited_only=False):
     return value(((),) * len(nodes), frozenset(), None, 0.0, 0.0)
 
 
-def fixed_order_optimum(network):
-    """Return the best score of any policy that keeps to one order, skipping as it likes."""
+def fixed_order_optimum(network, whole=False):
+    """Return the best score of any policy that keeps to one order, skipping as it likes.
+
+    With `whole`, the order must be a tour that the budget could travel from end to end.
+    """
     nodes, collects = network.nodes, network.question.objective == "collect"
     sign = network.question.sign
 
@@ -136,8 +139,21 @@ def fixed_order_optimum(network):
         )
         return max(stop, ahead)
 
-    orders = permutations(range(len(nodes)))
-    return max(value(order, (), -math.inf, None, 0.0, 0.0) for order in orders)
+    def score(order):
+        unread = [sign * reward(node, ()) for i, node in enumerate(nodes) if i not in order]
+        return value(order, (), max(unread, default=-math.inf), None, 0.0, 0.0)
+
+    return max(map(score, tours(network) if whole else permutations(range(len(nodes)))))
+
+
+def tours(network):
+    """Yield each order of some nodes that the travel budget allows."""
+    nodes = range(len(network.nodes))
+    for tour in (tour for size in range(len(nodes) + 1) for tour in permutations(nodes, size)):
+        if within(
+            network, 0, sum(distance(network, a, b) for a, b in pairwise([None, *tour, None]))
+        ):
+            yield tour
 
 
 class Fork(Exception):

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
@@ -44,12 +43,7 @@ def gain(node, seen, penalty, capacity):
 
 
 def richest_tour(network, prizes):
-    def length(tour):
-        return sum(brute.distance(network, a, b) for a, b in pairwise([None, *tour, None]))
-
-    nodes = range(len(prizes))
-    tours = (tour for size in range(len(prizes) + 1) for tour in permutations(nodes, size))
-    return max(sum(prizes[i] for i in t) for t in tours if brute.within(network, 0, length(t)))
+    return max(sum(prizes[i] for i in tour) for tour in brute.tours(network))
 
 
 @pytest.mark.parametrize("seed", range(30))
