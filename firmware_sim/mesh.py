@@ -55,7 +55,8 @@ class MeshFleet(Fleet):
     """`packets` counts every radio's data transmissions, the station's too.
 
     `expected` prices the same journeys at their links' expected transmissions, which is what hard
-    budgets bound. Radios that are not nodes only forward.
+    budgets bound. A relayed hop that never gets across is no journey, and shows only in `packets`.
+    Radios that are not nodes only forward.
     """
 
     def __init__(
@@ -158,8 +159,9 @@ class MeshFleet(Fleet):
         is_data = frame[0] == frames.PASS
         self.packets += is_data and not near
         for other in near:
+            if not self._transmit(name, other.node.id, len(frame), at_s, is_data):
+                continue
+            self._schedule(other, frame, at_s, to_node=True)
             if is_data and self._last_passed.get(way := (name, frame[_STOP_BYTE])) != frame:
                 self._last_passed[way] = frame
                 self.expected += self._graph[name][other.node.id]["weight"]
-            if self._transmit(name, other.node.id, len(frame), at_s, is_data):
-                self._schedule(other, frame, at_s, to_node=True)

@@ -8,6 +8,7 @@ come out of a reserve: the part of the budget that neither copy could use.
 
 import math
 from dataclasses import dataclass, field
+from itertools import dropwhile
 
 from runtime.caller import Caller
 from runtime.node import frames
@@ -152,10 +153,19 @@ class Launcher:
             return True
         late = self._await(token) if sender >= 0 else None
         if late is None or late[0].flags & STALE:
+            journey.travel -= self._uncrossed(stop, sender)
             self._abandon(journey, token)
             return False
         token.detour = late[0].detour = token.detour + walk.homes[sender]
         return self._take_in(journey, *late)
+
+    def _uncrossed(self, stop: int, sender: int) -> float:
+        """Return the fares from a radio that is stuck to its stop, which can only be presumed.
+
+        Home is no further from that radio than by way of the stop, so its report fits the budget.
+        """
+        hops = dropwhile(lambda hop: hop[0] != sender, self._hops[stop])
+        return self._walk.plan.travel.per_packet * sum(count for _, _, count in hops)
 
     def _write_off(self, journey: Journey, skipped: slice) -> None:
         """Presume that the lost copy worked the stops before the relaunch, and ended at one."""

@@ -1,4 +1,5 @@
 import zlib
+from dataclasses import replace
 from itertools import islice
 from random import Random
 
@@ -140,6 +141,24 @@ def test_without_a_reserve_the_station_answers_from_the_checkpoint():
     answer = driver.query(NOON).answer
     assert sum(frame[0] == frames.LAUNCH for _, frame in link.fleet.frames) == 1
     assert (answer.status, answer.silent, answer.visits[0].node) == ("degraded", ("b",), "a")
+
+
+def test_a_report_from_a_radio_that_is_stuck_fits_a_budget_with_nothing_to_spare():
+    """The tour costs 2 + 1 + 2 and 3 home from c, and f is 4 from home."""
+    network = mesh_network(budget=Budget(sensing=12.0, travel=8.0))
+    links = [
+        link._replace(delivery=3**-0.5) if {*link[:2]} == {"c", "gw"} else link
+        for link in network.links
+    ]
+    network = replace(network, links=tuple(links))
+    plan = mesh_plan(network)
+    bench = Bench(plan, draws_for(plan), layout=layout(network))
+    bench.query(0.0)
+    bench.fleet.boards["c"].dead = True
+    run = bench.query(60.0)
+    assert run.outcome.answer.silent == ("c",)
+    assert run.outcome.answer.spent.travel == pytest.approx(8.0) == run.budgeted
+    assert run.travel > 8.0
 
 
 def test_a_node_that_rebooted_is_installed_again():
