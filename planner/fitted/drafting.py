@@ -19,6 +19,8 @@ from runtime.spec import choose_digits
 MAX_STOPS = 2000
 # At most about this share of the readings goes to nodes that are only overdue.
 SWEEP_SHARE = 0.06
+# A gain below this share of the mean gap between a node and the best is not worth a call.
+NEGLIGIBLE = 3e-5
 
 
 class Drafter:
@@ -92,6 +94,7 @@ class Drafter:
             node_prices=()
             if budget.lifetime_s is None
             else tuple(0.0 if node.battery is None else guess for node in network.nodes),
+            least_price=float(f"{guess * NEGLIGIBLE / 0.01:.4g}"),
             sweep=round(SWEEP_SHARE * share, 6),
             senders=self._senders(),
         )

@@ -27,6 +27,8 @@ TRIAL_QUERIES = (30, 500)
 ORDER_ROWS = 4000
 # A simple rule must lead by this many standard errors, since a short trial is easily won by luck.
 CLEAR_LEAD = 2.0
+# Intervals are widened to hold this much of the trial, as later rows stray further than its do.
+COVERED = 0.915
 SIMPLE_RULES = {
     "shortlist": "reading a shortlist",
     "winners": "re-reading the last winners",
@@ -64,8 +66,8 @@ def plan_fitted(network: Network, seed: int) -> Plan:
     rules = best.plan.rules
     assert isinstance(rules, FittedRules)
     if len(best.run.misses) >= 100:
-        reach = final.reach * float(np.quantile(best.run.misses, 0.9))
-        final = replace(final, reach=round(max(1.0, min(3.0, reach)), 3))
+        reach = final.reach * float(np.quantile(best.run.misses, COVERED))
+        final = replace(final, reach=round(max(final.reach, min(4.0, reach)), 3))
     tour = list(best.plan.tour) if costs.is_route else final_drafter.tours()[0]
     plan = replace(final_drafter.draft(final, tour), rules=replace(rules, model=final))
     plan = replace(plan, forecast=_forecast(plan, best))
@@ -155,6 +157,10 @@ def _notes(rules: FittedRules, book: Logbook | None, world: World, trial: Trial)
             "Most nodes have no reading in those rows, so the forecast understates both regret"
             " and spending. A spell of polling every node would give a true one."
         )
+    if rules.price <= rules.least_price and trial.run.spent < 0.9 * (
+        trial.plan.budget.average or 0
+    ):
+        notes.append("More readings would add next to nothing there, so it saves the rest.")
     if rules.simple:
         notes.append(f"There, {SIMPLE_RULES[rules.simple]} beat the model, so the plan does that.")
     return notes

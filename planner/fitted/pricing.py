@@ -47,7 +47,7 @@ def set_prices(network: Network, plan: Plan, world: World) -> Plan:
         run = replay(Station(stretched(plan), Accounts(queries=10**6)), world, share)
         if average:
             price = rules.price * float(_step(run.spent, average))
-            plan = with_rules(plan, price=_rounded(max(1e-50, min(1e50, price))))
+            plan = with_rules(plan, price=_rounded(max(rules.least_price, min(1e50, price))))
         if lasting:
             steps = _step(draws(calls, run.visits, run.energy), allowances(network))
             prices = np.minimum(rules.node_prices * steps, 1e50)

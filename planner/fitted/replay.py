@@ -140,7 +140,7 @@ def replay(station: Station, world: World, share: float = 1.0) -> Run:
         unread = world.truths[query].copy()
         unread[list(known.found)] = np.nan
         errors = known.level(known.sign * unread[modelled]) - known.belief.levels[modelled]
-        errors /= known.model.reach * known.belief.sds(modelled)
+        errors /= known.belief.reaches(modelled)
         misses.append(np.abs(errors[~np.isnan(errors)]))
     return Run(
         chosen=[[index[name] for name in answer.chosen] for answer in answers],

@@ -108,6 +108,14 @@ class Belief:
     def sds(self, nodes: Indices) -> Floats:
         return self._scaled(self.variances[nodes], nodes)
 
+    def reaches(self, nodes: Indices) -> Floats:
+        """Return the half-widths of 90% intervals.
+
+        Volatility is learned on the contenders, so it is only half heeded for the rest.
+        """
+        reaches: Floats = self.model.reach * self.sds(nodes) / self._volatility() ** 0.25
+        return reaches
+
     def gap_sds(self, nodes: Indices, rival: int) -> Floats:
         """Return the standard deviation of each node's level less the rival's."""
         variances = self.variances + self.variances.item(rival)

@@ -98,7 +98,7 @@ class Model(Record, frozen=True):
     periods_s: Annotated[tuple[Seconds, ...], Meta(max_length=64)] = ()
     recent_s: Annotated[tuple[Modest, ...], Meta(max_length=MAX_RECENT)] = ()
     usual: tuple[Modest, Modest] = (0.0, 0.0)
-    reach: Annotated[float, Meta(gt=0, le=100)] = 1.5
+    reach: Annotated[float, Meta(gt=0, le=100)] = 1.645
 
     def __post_init__(self) -> None:
         waves = 2 * len(self.periods_s)
@@ -119,7 +119,8 @@ class FittedRules(Record, frozen=True, tag="fitted", tag_field="kind"):
     `price` is per unit of any energy, and `node_prices` per unit of each node's battery, both in
     the readings' unit. A stop is overdue after `1 / sweep` queries without a call. On a mesh,
     `senders` lists for each roster node who pays what share of a call on it. `simple` replaces
-    the expected gain by a simple rule, where that did better on the history.
+    the expected gain by a simple rule, where that did better on the history. However much of
+    `budget.average` is left over, the price stays at `least_price` or above.
     """
 
     model: Model
@@ -128,6 +129,7 @@ class FittedRules(Record, frozen=True, tag="fitted", tag_field="kind"):
     sweep: Share = 0.0
     senders: tuple[tuple[tuple[Index, Share], ...], ...] = ()
     simple: Literal["shortlist", "winners"] | None = None
+    least_price: Scale = 1e-60
 
     def check(self, nodes: int, stops: int) -> None:
         """Raise ValueError unless the model fits a roster and a tour of these sizes."""

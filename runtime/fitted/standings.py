@@ -24,7 +24,7 @@ class Standings:
     def intervals(self) -> tuple[Floats, Floats, Floats]:
         """Return every node's estimate and the ends of its 90% interval, in scores."""
         known, levels = self._known, self._known.belief.levels
-        reach = known.model.reach * known.belief.sds(np.arange(len(levels)))
+        reach = known.belief.reaches(np.arange(len(levels)))
         middle, low, high = known.score(np.array([levels, levels - reach, levels + reach]))
         stated, means, sds = known.stated, known.sampling.means, known.sampling.sds
         middle[stated] = means[stated]

@@ -1,5 +1,6 @@
 """Following a fitted plan: one pass along the tour, calling the stops worth their price."""
 
+import math
 from datetime import datetime
 
 import numpy as np
@@ -64,7 +65,7 @@ class PricedWalk:
         if plan.budget.average is not None:
             search = 0.0 if self._alarm is None else tariff.polling
             self._pace = Pace(plan.budget.average, accounts, known.memory.steer, search)
-            self._price *= self._pace.factor
+            self._price = max(self._price * self._pace.factor, rules.least_price)
         self._spare, self._strain = np.full(len(tour), np.inf), np.ones(len(tour))
         self._call_prices = self._reading_prices = np.zeros(len(tour))
         if plan.budget.lifetime_s is not None and rules.node_prices:
@@ -115,8 +116,9 @@ class PricedWalk:
         verdict = self._strategy.standings.verdict()
         self._known.close()
         if self._pace and self._purse:
-            spent = self._purse.sensing + self._purse.travel
-            self._known.memory.steer = self._pace.next_steer(spent)
+            rules, spent = self._strategy.rules, self._purse.sensing + self._purse.travel
+            least = min(0.0, math.log(rules.least_price / rules.price))
+            self._known.memory.steer = max(self._pace.next_steer(spent), least)
         return verdict
 
     def _appraise(self, purse: Purse) -> tuple[Indices, Floats, Floats]:
