@@ -217,4 +217,4 @@ def speed(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(saving, questions, lifetime, alarms, shapes, speed)
+    main(speed, saving, questions, lifetime, alarms, shapes)
