@@ -99,12 +99,13 @@ def _cells(score: Score) -> list[str]:
 
 
 def _findings(row: Row) -> list[str]:
-    ours, theirs = row.plan, min(row.shortlist.regret, row.last_winners.regret)
+    ours, theirs = row.plan, min(row.shortlist, row.last_winners, key=lambda score: score.regret)
     verdict = "the plan is level with the better simple rule"
-    if ours.regret < theirs:
+    if ours.regret < theirs.regret:
         verdict = "the plan is ahead of both simple rules"
-    elif ours.regret > theirs:
+    elif ours.regret > theirs.regret:
         verdict = "a simple rule has less regret than the plan"
+        verdict += ", and spends more" if theirs.spent > 1.05 * ours.spent else ""
     findings = [f"At {row.multiple:g}× the budget, {verdict}."]
     if row.saving:
         findings.append(f"For the same regret, the better rule needs {row.saving:.2f}× the energy.")

@@ -19,6 +19,8 @@ from runtime.spec import choose_digits
 MAX_STOPS = 2000
 # At most about this share of the readings goes to nodes that are only overdue.
 SWEEP_SHARE = 0.06
+# What passing every node that came near the top is worth, as a share of the mean gap to the best.
+WIDTH = 0.05
 # A gain below this share of the mean gap between a node and the best is not worth a call.
 NEGLIGIBLE = 3e-5
 
@@ -32,7 +34,6 @@ class Drafter:
         self._seed = seed
         budget, question = network.budget, network.question
         self._readings = np.array([node.cost[0] for node in network.nodes])
-        self._travel_cap = _least(budget.travel, budget.total)
         self._reachable = (
             np.isfinite(costs.solo)
             & (costs.solo <= _least(budget.travel))
@@ -53,26 +54,35 @@ class Drafter:
         self._gap = float(np.nanmean(gaps)) or self._spread
         self.order, gains = greedy_order(scores, question.top, self._visits)
         self.order = [node for node in self.order if self._reachable[node]][:MAX_STOPS]
-        nearness = mean_of(np.exp(-5 * gaps / self._gap), 0)
-        self._prizes = np.zeros(len(gains))
-        self._prizes[self.order] = (_shares(nearness) + _shares(gains**0.5) + 1e-6)[self.order]
+        self._lifts = np.nan_to_num(scores - np.nanmin(scores, axis=1, keepdims=True))
+        self._nearness = near = _shares(mean_of(np.exp(-5 * gaps / self._gap), 0))
+        # Prizes add up and readings do not, so no one weighting suits every network.
+        prizes = near + _shares(gains**0.5), WIDTH * near + _shares(gains), near**2
+        listed = np.isin(np.arange(len(gains)), self.order)
+        self._prizes = [listed * (_shares(weights) + 1e-6) for weights in prizes]
 
-    def tours(self) -> list[list[int]]:
-        """Return the orders worth a trial: several, where a route and sensing share a budget."""
-        if not self._costs.is_route:
-            return [self.order]
+    def limits(self) -> list[float]:
+        """Return the lengths of tour worth a trial, longest first. A query may skip any stop."""
         budget = self._network.budget
-        limits = [self._travel_cap]
-        if budget.average is not None:
-            limits += [budget.average, 2.5 * budget.average]
-        if budget.total is not None:
-            limits += [0.5 * budget.total, 0.8 * budget.total]
-        tours: list[list[int]] = []
-        for limit in sorted({min(limit, self._travel_cap) for limit in limits}, reverse=True):
-            tour = self._costs.best_tour(self._prizes, limit, self._seed, 0.3)
-            if tour and tour not in tours:
-                tours.append(tour)
-        return tours
+        reach = _least(budget.travel, budget.total and 0.8 * budget.total, budget.average)
+        if not self._costs.is_route or reach == math.inf:
+            return [math.inf]
+        return [math.inf, 2 * reach, reach]
+
+    def tour(self, limit: float) -> list[int]:
+        """Return the order of visits. A route may be empty, if no node lies within `limit`."""
+        if not self._costs.is_route:
+            return self.order
+        routes = (self._costs.best_tour(prizes, limit, self._seed, 0.3) for prizes in self._prizes)
+        if len(first := next(routes)) == len(self.order):
+            return first
+        return max(first, *routes, key=self._coverage)
+
+    def _coverage(self, tour: list[int]) -> float:
+        """Return what reading a whole tour found in the past, with a little for being wide."""
+        top = self._network.question.top
+        found = np.sort(self._lifts[:, tour], axis=1)[:, -top:].sum(axis=1).mean() / top
+        return float(found / self._gap + WIDTH * self._nearness[tour].sum())
 
     def draft(self, model: Model, tour: list[int]) -> Plan:
         network, budget = self._network, self._network.budget

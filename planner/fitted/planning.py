@@ -1,6 +1,7 @@
 """Fit, try the candidates on rows that the fit has not seen, and refit the winner on everything."""
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ HELD_OUT = 0.25
 TRIAL_CELLS = 30_000
 TRIAL_QUERIES = (30, 500)
 ORDER_ROWS = 4000
-# A simple rule must lead by this many standard errors, since a short trial is easily won by luck.
+# A simple rule or a shorter tour must lead by this many standard errors: both go stale more easily,
+# and a short trial is often won by luck.
 CLEAR_LEAD = 2.0
 # Intervals are widened to hold this much of the trial, as later rows stray further than its do.
 COVERED = 0.915
@@ -60,18 +62,19 @@ def plan_fitted(network: Network, seed: int) -> Plan:
             for rows in (earlier, book)
         )
     report("Trying the plan on held-out queries")
-    drafts = (drafter.draft(model, tour) for tour in drafter.tours())
+    limits = {tuple(drafter.tour(limit)): limit for limit in reversed(drafter.limits())}
+    drafts = (drafter.draft(model, list(tour)) for tour in reversed(limits) if tour)
     trials = [_try(set_prices(network, draft, world), world) for draft in drafts]
-    best = _simple_if_better(network, max(trials, key=lambda trial: trial.found.mean()), world)
+    best = _simple_if_better(network, reduce(_clearly_better, trials), world)
     rules = best.plan.rules
     assert isinstance(rules, FittedRules)
     if len(best.run.misses) >= 100:
         reach = final.reach * float(np.quantile(best.run.misses, COVERED))
         final = replace(final, reach=round(max(final.reach, min(4.0, reach)), 3))
-    tour = list(best.plan.tour) if costs.is_route else final_drafter.tours()[0]
+    tour = final_drafter.tour(limits[best.plan.tour]) or list(best.plan.tour)
     plan = replace(final_drafter.draft(final, tour), rules=replace(rules, model=final))
     plan = replace(plan, forecast=_forecast(plan, best))
-    notes = (*costs.notes, *_notes(rules, book, world, best))
+    notes = (*costs.notes, *_unpaid_notes(plan), *_notes(rules, book, world, best))
     return replace(plan, forecast=replace(plan.forecast, notes=notes))
 
 
@@ -116,11 +119,13 @@ def _simple_if_better(network: Network, best: Trial, world: World) -> Trial:
         return best
     modelled = best.plan
     for rule in SIMPLE_RULES:
-        trial = _try(with_rules(modelled, simple=rule), world)
-        lead = trial.found - best.found
-        if lead.mean() > CLEAR_LEAD * _standard_error(lead):
-            best = trial
+        best = _clearly_better(best, _try(with_rules(modelled, simple=rule), world))
     return best
+
+
+def _clearly_better(holder: Trial, challenger: Trial) -> Trial:
+    lead = challenger.found - holder.found
+    return challenger if lead.mean() > CLEAR_LEAD * _standard_error(lead) else holder
 
 
 def _standard_error(series: Floats) -> float:
@@ -143,6 +148,14 @@ def _forecast(plan: Plan, trial: Trial) -> Forecast:
         visits=tuple((kept * run.visits[tour]).round(4).tolist()),
         energy=tuple(float(f"{energy:.4g}") for energy in kept * run.energy[tour]),
     )
+
+
+def _unpaid_notes(plan: Plan) -> list[str]:
+    if plan.budget.average is None or sum(plan.forecast.visits) >= 0.9:
+        return []
+    if not any(plan.forecast.visits):
+        return ["The budget is too small for any reading, so a node is named unread."]
+    return ["The budget pays for under one call a query, so some answers are inferred alone."]
 
 
 def _notes(rules: FittedRules, book: Logbook | None, world: World, trial: Trial) -> list[str]:

@@ -129,8 +129,8 @@ class PricedWalk:
         fares = tariff.fares(self._passed - 1, self._passed + favourite)[rest]
         sensing, presence = tariff.readings[rest], self._presence[rest]
         price = self._price * (self._pace.scarcity(spent) if self._pace else 1.0)
-        call_prices = price * fares + self._call_prices[rest]
-        prices = price + self._reading_prices[rest]
+        call_prices = price * tariff.fare_weight * fares + self._call_prices[rest]
+        prices = price * tariff.reading_weight + self._reading_prices[rest]
         sensing_left, travel_left, total_left = purse.left()
         credit = (self._pace.credit - spent) * ROUNDING if self._pace else np.inf
         gains *= self._strategy.foresight[rest]
@@ -161,18 +161,26 @@ class PricedWalk:
             self._chase_alarm(worth, fares + sensing, spent)
         worth[tariff.readings[rest] > self._spare[rest]] = 0.0
         hard_total = total_left if self._is_capped() else np.inf
-        hard_travel = np.inf if self._plan.travel.is_route else travel_left
-        for costs, room in (
-            (sensing, sensing_left),
-            (fares, hard_travel),
-            (fares + sensing, hard_total),
-        ):
-            if room < np.inf:
-                _keep_the_best(worth, costs, room)
+        hard_travel = travel_left if tariff.travel_binds else np.inf
+        self._ration(worth, sensing, fares, (sensing_left, hard_travel, hard_total))
         wanted = np.flatnonzero(worth >= 1)
         if not known.found and known.silent:  # An answer needs a reading, whatever its price.
             wanted = wanted if len(wanted) else np.flatnonzero(self._spare[rest] >= sensing)
         return wanted, bars, prices
+
+    def _ration(
+        self, worth: Floats, sensing: Floats, fares: Floats, left: tuple[float, float, float]
+    ) -> None:
+        """Zero the worth of every stop but the worthiest that together fit the hard limits."""
+        if self._plan.travel.is_route and min(left[1:]) < np.inf:
+            best = np.argsort(-worth, kind="stable")[: np.count_nonzero(worth >= 1)]
+            start = self._passed
+            taken = self._tariff.affordable(start - 1, start + best, sensing[best], left)
+            worth[~np.isin(np.arange(start, start + len(worth)), taken)] = 0.0
+            return
+        for costs, room in zip((sensing, fares, fares + sensing), left, strict=True):
+            if room < np.inf:
+                _keep_the_best(worth, costs, room)
 
     def _is_capped(self) -> bool:
         return self._plan.budget.total is not None or self._simple is not None

@@ -1,10 +1,31 @@
 """What each stop of a plan costs, as arrays in the order of the tour."""
 
+from bisect import bisect
+
 import numpy as np
 
 from runtime.fitted.rules import FittedRules, Floats, Indices
 from runtime.geometry import metres, points
 from runtime.plan import Plan
+from runtime.spec import Budget
+
+# Energy that no limit counts keeps this share of its price, so that it is not spent for nothing.
+SLACK = 1e-3
+# The rest of a route is made up from this many of the worthiest stops.
+ROUTED = 40
+# Under hard limits a route's stops rank mostly by gain, since one far trip brings others near. A
+# typical trip then counts for this share of a reading.
+ROUTE_SHARE = 0.1
+
+
+def _weights(budget: Budget, travel_binds: bool) -> tuple[float, float]:
+    """Return how scarce travel and sensing are. They differ only where no budget adds them up."""
+    if budget.average is not None or budget.total is not None:
+        return 1.0, 1.0
+    limits = budget.travel if travel_binds else None, budget.sensing
+    fare, reading = (1 / limit if limit else 0.0 for limit in limits)
+    scarcest = max(fare, reading) or 1.0
+    return max(SLACK, fare / scarcest), max(SLACK, reading / scarcest)
 
 
 class Tariff:
@@ -23,10 +44,18 @@ class Tariff:
         if plan.travel.is_route and not plan.legs:
             places = [plan.travel.start or (), *(node.at or () for node in stops)]
             self._points = points(places, plan.travel.model == "globe")
-        self.polling = float(self.readings.sum() + self._wakes.sum())
+        length = float(self._wakes.sum())
         if plan.travel.is_route:
             path = np.arange(-1, len(stops))
-            self.polling += float(self._between(path[:-1], path[1:]).sum())
+            length += float(self._between(path[:-1], path[1:]).sum() + self._home(path[-1:])[0])
+        self.polling = float(self.readings.sum()) + length
+        self.travel_binds = plan.budget.travel is not None and length > plan.budget.travel
+        self.fare_weight, self.reading_weight = _weights(plan.budget, self.travel_binds)
+        capped = self.travel_binds or plan.budget.total is not None
+        if plan.travel.is_route and capped and plan.budget.average is None and stops:
+            far = float(np.median(self._between(-1, np.arange(len(stops)))))
+            share = ROUTE_SHARE * float(self.readings.mean()) / far if far else 0.0
+            self.fare_weight, self.reading_weight = share or SLACK, 1.0
         shares = [
             (stop, sender, share)
             for stop, node in enumerate(plan.tour)
@@ -42,12 +71,38 @@ class Tariff:
             return self._wakes
         stops = np.arange(len(self.tour))
         away = self._between(here, stops)
-        home = self._between(stops, -1) if self._travel.returns else np.zeros(len(stops))
+        home = self._home(stops)
         before = away + self._between(stops, goal) - away[goal]
         after = self._between(goal, stops) + home - home[goal]
         fares: Floats = np.where(stops < goal, before, after)
         fares[goal] = away[goal] + home[goal] - (home[here] if here >= 0 else 0.0)
         return fares.clip(0.0)
+
+    def affordable(
+        self, here: int, stops: Indices, sensing: Floats, left: tuple[float, float, float]
+    ) -> list[int]:
+        """Take `stops` in turn, each if the route through those taken still fits what is `left`.
+
+        That is of sensing, travel and their total, with the way home from `here` already kept.
+        """
+        stops = stops[:ROUTED]
+        places = np.append(np.sort(stops), here)
+        home = self._home(places)
+        legs = np.c_[self._between(places[:, None], places[:-1]), home].tolist()
+        sensing_left, travel_left, total_left = left
+        route, taken = [-1, len(stops)], []
+        ranks = np.searchsorted(places[:-1], stops).tolist()
+        for stop, rank, cost in zip(stops.tolist(), ranks, sensing.tolist(), strict=False):
+            at = bisect(route, rank)
+            before, after = route[at - 1], route[at]
+            detour = legs[before][rank] + legs[rank][after] - legs[before][after]
+            if cost <= sensing_left and detour <= travel_left and cost + detour <= total_left:
+                route.insert(at, rank)
+                taken.append(stop)
+                sensing_left -= cost
+                travel_left -= detour
+                total_left -= cost + detour
+        return taken
 
     def call_prices(self, node_prices: Floats) -> Floats:
         """Return the price of what the nodes' radios spend in a call on each stop."""
@@ -63,6 +118,9 @@ class Tariff:
         result[self._callee[left < 0]] = -np.inf
         result -= self.readings
         return result
+
+    def _home(self, stops: Indices) -> Floats:
+        return self._between(stops, -1) if self._travel.returns else np.zeros(len(stops))
 
     def _between(self, origin: int | Indices, target: int | Indices) -> Floats:
         if len(self._legs):

@@ -163,6 +163,31 @@ def test_a_budget_is_not_spent_on_a_foregone_conclusion():
     assert all(answer.chosen == ("n9",) for answer in answers[300:])
 
 
+def test_a_far_node_is_visited_when_only_sensing_is_scarce():
+    values = np.random.default_rng(0).normal([0, 0, 0, 0.5], 1, (400, 4))
+    travel, places = Travel("plane", (0.0, 0.0)), [(1.0, 0.0), (0.0, 1.0), (1.0, 1.0), (90.0, 0.0)]
+    budget = Budget(sensing=2, travel=500)
+    network = network_of(values[:300], budget, lambda k: {"at": places[k]}, travel=travel)
+    answers = later_answers(network, values[300:], 300)
+    assert sum(visit.node == "n3" for answer in answers for visit in answer.visits) > 80
+
+
+@pytest.mark.parametrize(("average", "said"), [(0, "too small for any"), (0.3, "under one call")])
+def test_an_average_below_one_reading_is_kept_and_said(average, said):
+    made = plan(network_of(PAST, Budget(average=average)))
+    assert said in " ".join(made.forecast.notes)
+    assert spent(ask(Station(made), LATER, 240)) <= 1.06 * average
+
+
+@pytest.mark.parametrize("budget", [Budget(travel=3.5), Budget(total=7), Budget(average=5)])
+def test_a_collector_finds_a_dull_node_that_turns_extreme(budget):
+    values, dull = weather(600, 12), int(PAST.mean(axis=0).argmin())
+    values[300:, dull] += 15
+    network = network_of(values[:300], budget, **TRAVELS["plane"])
+    answers = later_answers(network, values[300:], 300)
+    assert all(answer.chosen == (f"n{dull}",) for answer in answers[-50:])
+
+
 def test_a_glitch_does_not_make_a_favourite():
     dull, glitched = int(PAST.mean(axis=0).argmin()), PAST.copy()
     glitched[[50, 120], dull] = 122.0
