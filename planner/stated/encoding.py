@@ -16,10 +16,14 @@ from planner.stated.passes import Model, Onward, Stage
 from planner.stated.windows import windows_of
 from runtime.stated.rules import RULE_NAMES, SKIP, StatedRules, Stop
 
+# Candidate rules imitate this many cells at each stop, or fewer on a long tour.
 SAMPLED_CELLS = 24
+SAMPLED_IN_ALL = 2400
 EVERY_CELL = 48
 COLUMNS = 22
 EVERY_COLUMN = 32
+# On a lattice, neighbouring columns like the same rules, so candidates are tried in this many.
+TRIED_COLUMNS = 8
 # A cell that no forecast query reaches (a silent node can lead there) still avoids a loss of this.
 BLUNDER = 0.02
 
@@ -31,6 +35,7 @@ class Encoder:
     model: Model
     column_of: Ints
     tolerance: float
+    sampled: int
 
     def stop(self, stage: Stage, onward: Onward, mass: Floats) -> tuple[Stop, Onward]:
         model, (height, width) = self.model, self.model.grid.shape
@@ -38,8 +43,8 @@ class Encoder:
         arm, levels = model.problem.arms[stage.node], model.grid.levels
         ceiling = float(stage.ceiling) if stage.ceiling < model.problem.terms.capacity else None
         skipped = model.stopping_values(stage, onward.value)
-        advantage = model.back(stage, onward)[1]
-        cells = _sample(np.maximum(advantage[0], 0.0), mass.ravel())
+        advantage = model.back(stage, onward, skipped.copy())[1]
+        cells = _sample(np.maximum(advantage[0], 0.0), mass.ravel(), self.sampled)
         value, stop = skipped[0].reshape(height, width).copy(), Stop((), (SKIP,))
         if len(cells):
             at = None if model.problem.collects else levels[cells % width]
@@ -49,8 +54,9 @@ class Encoder:
             low, high = windows_of(rules, unit, arm, chain, levels)
             step_gain = model.look_ahead(stage, skipped, optimise=False)
             busy = np.union1d(np.flatnonzero(mass.sum(axis=0) > 1e-4 * mass.sum()), cells % width)
+            busy, gathered = _thinned(busy, mass) if chain.width else (busy, mass)
             gains = rule_gains(chain, low, high, step_gain, afford, busy)
-            kept = self._palette(self._pool(gains, mass))
+            kept = self._palette(self._pool(gains, gathered))
             gains = rule_gains(chain, low[kept], high[kept], step_gain, afford, np.arange(width))
             quits = model.arrive(stage, value + gains.max(axis=0), onward)[1]
             if quits is not None:
@@ -102,7 +108,8 @@ def encode(
     """`masses` holds, for each stop, how the optimal policy's queries arrive at it."""
     grid, problem = model.grid, model.problem
     column_of = _columns(sum((mass.sum(axis=0) for mass in masses), np.zeros(grid.shape[1])))
-    encoder, onward = Encoder(model, column_of, tolerance), model.end()
+    sampled = min(SAMPLED_CELLS, max(8, SAMPLED_IN_ALL // (len(stages) or 1)))
+    encoder, onward = Encoder(model, column_of, tolerance, sampled), model.end()
     stops: list[Stop] = []
     for stage, mass in zip(reversed(stages), reversed(masses), strict=True):
         report("Writing each node's rule", len(stops), len(stages))
@@ -127,15 +134,24 @@ def choice_on(model: Model, rules: StatedRules, stop: Stop) -> Ints:
     return table.take(rows, axis=0, mode="clip")
 
 
-def _sample(gain: Floats, mass: Floats) -> Ints:
+def _sample(gain: Floats, mass: Floats, count: int) -> Ints:
     """Pick cells worth a visit: all that are reached if few, else spread by what is at stake."""
     reached = np.flatnonzero((gain > 0) & (mass > 1e-9))
     if 0 < len(reached) <= EVERY_CELL:
         return reached
     stake = np.cumsum(np.sqrt(gain) * (mass + 1e-12) ** 0.75)
-    marks = (np.arange(SAMPLED_CELLS) + 0.5) / SAMPLED_CELLS * stake[-1]
+    marks = (np.arange(count) + 0.5) / count * stake[-1]
     spread: Ints = np.unique(np.searchsorted(stake, marks))
     return spread if stake[-1] else reached
+
+
+def _thinned(busy: Ints, mass: Floats) -> tuple[Ints, Floats]:
+    """Pick a few of the busy columns, and give each the mass of those nearest to it."""
+    share = np.cumsum(np.sqrt(mass[:, busy].sum(axis=0)))
+    marks = (np.arange(TRIED_COLUMNS) + 0.5) / TRIED_COLUMNS * share[-1]
+    few, width = busy[np.unique(np.searchsorted(share, marks))], mass.shape[1]
+    nearest = few[np.abs(np.arange(width)[:, None] - few).argmin(axis=1)]
+    return few, mass @ np.eye(width)[nearest]
 
 
 def _columns(mass: Floats) -> Ints:

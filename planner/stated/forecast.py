@@ -24,6 +24,8 @@ from runtime.station import Station
 
 EXACT_ROWS = 256
 GRADED_ROWS = 120
+# Graded rows blur the spending a little at each stop, and a route's work grows with their square.
+GRADED_STOPS = {False: 300, True: 120}
 MAX_LEVELS = 800
 # Simulation stops after about this many readings' worth of work, a visit counting as six.
 SIMULATED_READINGS = 400_000
@@ -46,7 +48,7 @@ def exact_model(
         problem, zip(tour, chains, strict=True), EXACT_ROWS * (8 if problem.collects else 1)
     )
     if rows is None:
-        if len(tour) > GRADED_ROWS or problem.collects:
+        if len(tour) > GRADED_STOPS[problem.costs.is_route] or problem.collects:
             return None
         rows = graded_rows(problem, np.array(tour), GRADED_ROWS)
     if not problem.collects:

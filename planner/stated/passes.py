@@ -96,9 +96,14 @@ class Model:
         chain, _, gain, afford, last_gasp = self.footing(stage)
         return kernels.look_ahead(chain, values, gain, afford, last_gasp, optimise)
 
-    def back(self, stage: Stage, onward: Onward) -> tuple[Onward, Floats]:
-        """Return the worth of this stop and those after it, and the advantage of reading on."""
-        values = self.stopping_values(stage, onward.value)
+    def back(
+        self, stage: Stage, onward: Onward, values: Floats | None = None
+    ) -> tuple[Onward, Floats]:
+        """Return the worth of this stop and those after it, and the advantage of reading on.
+
+        `values` are the stopping values, if they are at hand. They are overwritten.
+        """
+        values = self.stopping_values(stage, onward.value) if values is None else values
         advantage = self.look_ahead(stage, values, optimise=True)
         before, quits = self.arrive(stage, values[0].reshape(self.grid.shape).copy(), onward)
         if quits is not None:

@@ -1,8 +1,9 @@
 """How finely to model a problem: the depth of each visit, the lattice, and the grid."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from runtime.node.lookup import round_down
 from runtime.priors import Normal, States
 
 COLUMNS = (24, 56)
+# Past this many nodes the finest lattice grows coarser, to keep the time in bounds.
+FINE_NODES = 100
 EXACT_LEVELS = 96
 ROWS = 16
 EXACT_ROWS = 24
 COLLECT_ROWS = 64
+KEPT_CHAINS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +37,11 @@ class Resolution:
     price: float
     is_rough: bool
 
-    def chain(self, node: int) -> Chain:
+    @cached_property
+    def chain(self) -> Callable[[int], Chain]:
+        return lru_cache(maxsize=KEPT_CHAINS)(self._chain)
+
+    def _chain(self, node: int) -> Chain:
         floor = -math.inf if self.problem.collects else self._span.low
         arm, depth = self.problem.arms[node], int(self.depths[node])
         listed = not depth or self.problem.sds[node] < 1e-9 or is_exact(arm, depth)
@@ -69,6 +77,7 @@ class Resolution:
             if problem.sds[node] > 0 and self._noise(node) > 0
         ]
         finest, coarsest = ((span.usual - span.low) / count for count in reversed(COLUMNS))
+        finest = min(coarsest, finest * max(1.0, len(self.nodes) / FINE_NODES) ** 0.35)
         wanted = coarsest if self.is_rough else 0.5 * np.median(doubts or [0.0])
         return float(f"{np.clip(wanted, finest, coarsest):.3g}")
 
