@@ -127,6 +127,15 @@ def saving(data: Path) -> None:
     publish(PAGE, "saving", SAVING, _saving_rows(all_logs(data)))
 
 
+def shifted(data: Path) -> None:
+    networks, rows = all_logs(data), []
+    for shift in (-0.03, 0.03):
+        splits = [share + shift for share in SPLITS]
+        ratios = [row[2] for row in _saving_rows(networks, splits)]
+        rows.append([", ".join(f"{share:.0%}" for share in splits), *ratios])
+    publish(PAGE, "shifted", ("fitted on", *networks, "geometric mean"), rows)
+
+
 def shapes(_: Path) -> None:
     networks = {name: shape(Budget()) for name, shape in SHAPES.items()}
     publish(PAGE, "shapes", SAVING, _saving_rows(networks, (0.5,)))
@@ -217,4 +226,4 @@ def speed(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(speed, saving, questions, lifetime, alarms, shapes)
+    main(speed, saving, shifted, questions, lifetime, alarms, shapes)

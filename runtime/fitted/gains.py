@@ -8,6 +8,9 @@ from runtime.fitted.knowledge import Knowledge
 from runtime.fitted.rules import Floats, Indices
 from runtime.fitted.tails import HEAVY, NORMAL
 
+# Reading a leader also sets the bar for every other node, and for the queries that follow.
+LEADER_WORTH = 4.0
+
 
 class Outlook(NamedTuple):
     """`bars` is the level that each stop must beat, and `favourite` indexes the best of them."""
@@ -45,6 +48,13 @@ def outlook(known: Knowledge, ahead: Indices, contending: Floats) -> Outlook:
     gains = chances * (raised - plain)
     if unopposed:
         gains[inside] = np.inf
+    elif known.plan.budget.lifetime_s is not None and inside.any():
+        # A leader can be named unread, so its battery pays only for doubt, and for the risk that
+        # it has nothing to report.
+        doubts = gains * HEAVY.loss(-gaps) * sds / np.maximum(chances * excess, 1e-300)
+        leads = warp.offset(levels) - warp.offset(np.median(belief.levels, keepdims=True))
+        risks = (1 - known.answers[ahead]) * np.maximum(leads, 0.0)
+        gains[inside] = (LEADER_WORTH * doubts + risks)[inside]
     return Outlook(gains, bars, favourite)
 
 
