@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export OPENBLAS_NUM_THREADS ?= 1
 
 BENCHMARKS := history baselines planning tours monitoring relay emulator station input commands
 

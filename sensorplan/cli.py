@@ -1,5 +1,6 @@
 """The `sensorplan` command, and the one place where errors become messages and exit codes."""
 
+import os
 import sys
 
 import typer
@@ -59,6 +60,8 @@ for command in (
 
 
 def main() -> None:
+    # Our matrices are small, so further BLAS threads only spin. This must precede numpy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         app()
