@@ -11,7 +11,7 @@ from runtime.spec import DAY_S, Node
 
 # Spending may run ahead of the average by two queries' worth and this share of all so far.
 GRACE_QUERIES = 2.0
-GRACE_SHARE = 0.035
+GRACE_SHARE = 0.01
 MAX_GRACE_QUERIES = 50.0
 # A new station also learns its price from each query, in steps that shrink as one over their count.
 LEARNING = 1.5
