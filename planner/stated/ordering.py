@@ -154,7 +154,7 @@ class Orders:
             away = self.table[
                 self._place[head[-1]] if head else 0, [self._place[i] for i in outside]
             ]
-            odds = odds / (away + 1e-3 * np.median(away) + 1e-300) ** 2
+            odds = odds / (away + 1e-3 * np.median(away) + 1e-100) ** 2
         odds, seen, fallback = np.cumsum(odds).tolist(), [rest], problem.fallback(tour)
         for _ in range(TRIES):
             self.work += CALL / 10

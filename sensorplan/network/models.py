@@ -110,7 +110,7 @@ class PriorEntry(Section):
     counts: tuple[Weight, ...] | None = Field(None, description="dirichlet: each value's weight.")
     probabilities: tuple[Chance, ...] | None = Field(None, description="discrete: one a value.")
     states: dict[str, StateEntry] | None = Field(
-        None, min_length=1, description="states: each by name, the starting state first."
+        None, min_length=1, description="states: each by name. The start is led to by none."
     )
 
 

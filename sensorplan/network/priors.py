@@ -66,7 +66,7 @@ def _implied_kind(keys: dict[str, Any]) -> str:
 
 
 def _ordered_states(entries: dict[str, StateEntry]) -> tuple[State, ...]:
-    """Put each state before its successors. The first one listed is where a visit starts."""
+    """Put each state before its successors. A visit starts at the one that none leads to."""
     sources: dict[str, list[str]] = {name: [] for name in entries}
     for name, entry in entries.items():
         for outcome in entry.outcomes:
@@ -80,10 +80,9 @@ def _ordered_states(entries: dict[str, StateEntry]) -> tuple[State, ...]:
         cycle = error.args[1]
         cause = f"the states form a cycle, {listed(cycle)}; a state may not be reached twice"
         raise PriorError(cause, "states", cycle[-2]) from None
-    for name in list(entries)[1:]:
-        if not sources[name]:
-            cause = f"no reading leads to state {quoted(name)}; only the first may be a start"
-            raise PriorError(cause, "states", name)
+    if len(starts := [name for name in entries if not sources[name]]) > 1:
+        cause = f"no reading leads to the states {listed(starts)}; only one may be the start"
+        raise PriorError(cause, "states", starts[1])
     index = {name: rank for rank, name in enumerate(order)}
     return tuple(
         State(

@@ -123,7 +123,8 @@ def _measure(sheet: Sheet, width: int, most_cells: int) -> tuple[int, bool]:
 def _locate(rows: list[Row], options: Options) -> Row | None:
     """Find the row that heads the readings: one that names their time, or else the one above."""
     stamped = [row for row in rows if any(map(_has_date_shape, row.cells[:12] + row.cells[-3:]))]
-    widths = [len(row.cells) for row in stamped or rows[-3:]]
+    filled = [row for row in stamped if len(row.cells) > 1 or not is_stamp(row.cells[0])]
+    widths = [len(row.cells) for row in filled or stamped or rows[-3:]]
     width = median_low(widths) if stamped else max(widths, default=0)
     if width < 2:
         return None

@@ -1,7 +1,9 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import yaml
 
 import sensorplan
 from firmware_sim.emulation import Emulation
@@ -332,3 +334,17 @@ def test_the_order_of_a_logs_columns_does_not_reach_the_network(tmp_path):
         network = load(tmp_path, "budget: {average: 1}\nhistory: log.csv", {"log.csv": log})
         assert [node.id for node in network.nodes] == ["N1", "n2", "n10"]
         assert network.history.values[4].tolist() == [9, 8, 4]
+
+
+def test_states_may_be_listed_in_any_order(tmp_path):
+    resorted = yaml.safe_dump(yaml.safe_load(COIN))
+    assert resorted.index("bad:") < resorted.index("fresh:")
+    assert load(tmp_path, resorted).nodes[0].prior.states[0].name == "fresh"
+
+
+def test_a_log_whose_rows_are_mostly_blank_is_read(tmp_path):
+    rows = (f"2024-01-01 {k:02}:00,{'' if k % 4 else k},{'' if k % 6 else -k}\n" for k in range(24))
+    log = "time,a,b\n" + "".join(rows)
+    history = load(tmp_path, "budget: {average: 1}\nhistory: log.csv", {"log.csv": log}).history
+    assert history.ids == ("a", "b")
+    assert np.nansum(history.values, axis=0).tolist() == [60, -36]
