@@ -24,7 +24,6 @@ from runtime.spec import Node
 
 ACK_BYTES = 5
 _TIMER = b""
-_STOP_BYTE = 7  # Where a relayed frame names the stop that it is bound for.
 
 
 @dataclass(frozen=True)
@@ -162,6 +161,6 @@ class MeshFleet(Fleet):
             if not self._transmit(name, other.node.id, len(frame), at_s, is_data):
                 continue
             self._schedule(other, frame, at_s, to_node=True)
-            if is_data and self._last_passed.get(way := (name, frame[_STOP_BYTE])) != frame:
+            if is_data and self._last_passed.get(way := (name, frame[frames.STOP_BYTE])) != frame:
                 self._last_passed[way] = frame
                 self.expected += self._graph[name][other.node.id]["weight"]

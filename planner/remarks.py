@@ -5,6 +5,7 @@ from planner.network import Network
 from runtime.plan import Plan
 from runtime.windows import duration_notes
 
+NO_READING = "The budget is too small for any reading, so a node is named unread."
 _NAMED = 12
 
 
@@ -23,4 +24,4 @@ def _reach_notes(plan: Plan) -> tuple[str, ...]:
     check = (
         " Check `travel`, and the way home." if plan.travel.model not in ("none", "star") else ""
     )
-    return f"The budget is too small for any reading, so a node is named unread.{check}", named
+    return NO_READING + check, named

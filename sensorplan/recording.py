@@ -23,6 +23,7 @@ from runtime.spec import Node
 from sensorplan.network.loading import LoadedNetwork, load_network
 from sensorplan.network.paths import resolve
 from sensorplan.operating import stop_signal
+from sensorplan.outputs import check_folder
 from sensorplan.spreadsheet import write_rows
 from sensorplan.terminal import say, say_json, say_table, warn
 
@@ -112,8 +113,7 @@ class Recorder:
 @contextmanager
 def _appending(path: Path) -> Iterator[BinaryIO]:
     """Open our own kind of file at the start of a new line. Any other is left untouched."""
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: there is no folder {path.parent}")
+    check_folder(path)
     with path.open("a+b") as file:
         file.seek(0)
         first = file.readline(100)

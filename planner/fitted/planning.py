@@ -15,6 +15,7 @@ from planner.fitted.replay import Run, World, drawn_world, recorded_world, repla
 from planner.lifetime import allowances
 from planner.network import Network
 from planner.progress import report
+from planner.remarks import NO_READING
 from planner.travel import travel_costs
 from runtime.errors import InputError
 from runtime.fitted.rules import FittedRules, Floats, Model, Warp
@@ -154,7 +155,7 @@ def _unpaid_notes(plan: Plan) -> list[str]:
     if plan.budget.average is None or sum(plan.forecast.visits) >= 0.9:
         return []
     if not any(plan.forecast.visits):
-        return ["The budget is too small for any reading, so a node is named unread."]
+        return [NO_READING]
     return ["The budget pays for under one call a query, so some answers are inferred alone."]
 
 

@@ -139,17 +139,21 @@ def _sample(gain: Floats, mass: Floats, count: int) -> Ints:
     reached = np.flatnonzero((gain > 0) & (mass > 1e-9))
     if 0 < len(reached) <= EVERY_CELL:
         return reached
-    stake = np.cumsum(np.sqrt(gain) * (mass + 1e-12) ** 0.75)
-    marks = (np.arange(count) + 0.5) / count * stake[-1]
-    spread: Ints = np.unique(np.searchsorted(stake, marks))
-    return spread if stake[-1] else reached
+    stakes = np.sqrt(gain) * (mass + 1e-12) ** 0.75
+    return _quantiles(stakes, count) if stakes.any() else reached
+
+
+def _quantiles(weights: Floats, count: int) -> Ints:
+    """Return up to `count` places, which stand for equal shares of the weights."""
+    running = np.cumsum(weights)
+    marks = (np.arange(count) + 0.5) / count * running[-1]
+    places: Ints = np.unique(np.searchsorted(running, marks))
+    return places
 
 
 def _thinned(busy: Ints, mass: Floats) -> tuple[Ints, Floats]:
     """Pick a few of the busy columns, and give each the mass of those nearest to it."""
-    share = np.cumsum(np.sqrt(mass[:, busy].sum(axis=0)))
-    marks = (np.arange(TRIED_COLUMNS) + 0.5) / TRIED_COLUMNS * share[-1]
-    few, width = busy[np.unique(np.searchsorted(share, marks))], mass.shape[1]
+    few, width = busy[_quantiles(np.sqrt(mass[:, busy].sum(axis=0)), TRIED_COLUMNS)], mass.shape[1]
     nearest = few[np.abs(np.arange(width)[:, None] - few).argmin(axis=1)]
     return few, mass @ np.eye(width)[nearest]
 

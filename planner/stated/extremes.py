@@ -23,9 +23,15 @@ def fewer_than(chances: Floats, top: int) -> Floats:
     counts = np.zeros((top, chances.shape[1]))
     counts[0] = 1.0
     for chance in chances[chances[:, 0] > 0]:
-        moved = counts * chance
-        counts -= moved
-        counts[1:] += moved[:-1]
+        counts = joined(counts, chance)
+    return counts
+
+
+def joined(counts: Floats, chance: Floats) -> Floats:
+    """Return what `fewer_than` gives with one more node, which lies above by this chance."""
+    moved = counts * chance
+    counts = counts - moved
+    counts[1:] += moved[:-1]
     return counts
 
 

@@ -132,7 +132,12 @@ class Model:
         layer, grid = chain.layer if layer is None else layer, self.grid
         rule = (layer, *windows, choice)
         setting = (charge, afford, grid.rows, grid.levels, self.share, accept, cut_ends)
-        return Flow(*kernels.advance(chain, *(*rule, mass, *setting)))
+        onward, stopped, cut = kernels.advance(chain, *(*rule, mass, *setting))
+        return Flow(self.passed_on(stage, onward), stopped, cut)
+
+    def passed_on(self, stage: Stage, mass: Floats) -> Floats:
+        """Return how the mass that leaves a stop arrives at the next."""
+        return mass
 
     def forward_at_best(self, stage: Stage, mass: Floats, reads_on: Flags) -> Flow:
         """Follow `reads_on[state, cell]`, which is where `back` found an advantage."""

@@ -6,7 +6,6 @@ nodes' final estimates as independent gives the law of T and of the next t, give
 the rules depend on each other, so they are worked out in turn for a few rounds.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -14,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import binom, gammainc
 
-from planner.stated.chains import Floats, Ints
-from planner.stated.extremes import exceedance, fewer_than, mean_of_top
+from planner.stated.chains import Floats
+from planner.stated.extremes import exceedance, fewer_than, joined, mean_of_top
 from planner.stated.ordering import Orders, Trace
-from planner.stated.passes import Flow, Model, Onward, Stage
+from planner.stated.passes import Model, Onward, Stage
 
 ROUNDS = 3
 # A larger top is scaled down to this many places, each node counting as a fraction of one.
@@ -48,18 +47,8 @@ class Contest(Model):
         values.reshape(len(values), *self.grid.shape)[:] += own[:, None]
         return values
 
-    def forward(
-        self,
-        stage: Stage,
-        mass: Floats,
-        windows: tuple[Floats, Floats],
-        choice: Ints,
-        layer: Ints | None = None,
-        accept: float = math.inf,
-        cut_ends: bool = False,
-    ) -> Flow:
-        flow = super().forward(stage, mass, windows, choice, layer)
-        return flow._replace(onward=flow.onward @ self.rivals[stage.node].moves)
+    def passed_on(self, stage: Stage, mass: Floats) -> Floats:
+        return mass @ self.rivals[stage.node].moves
 
     @property
     def share(self) -> float:
@@ -110,7 +99,7 @@ def _rivals(model: Model, tour: list[int], chances: Floats) -> Iterator[Rivals]:
     chances = chances * places / top
     later = [fewer_than(chances[:0], places)]
     for node in tour[:0:-1]:
-        later.append(_joined(later[-1], chances[node]))
+        later.append(joined(later[-1], chances[node]))
     before = np.delete(chances, tour, axis=0)
     earlier, expected = fewer_than(before, places), before.sum(axis=0)
     reached = np.triu(np.ones((len(levels), len(levels))))
@@ -120,13 +109,7 @@ def _rivals(model: Model, tour: list[int], chances: Floats) -> Iterator[Rivals]:
         gain = np.pad(np.cumsum(below[:, :-1] * np.diff(levels), axis=1), ((0, 0), (1, 0)))
         rises = np.where(reached, leaders[-1] * chances[node], 1.0)
         yield Rivals(gain / top, np.maximum(0.0, -np.diff(rises, axis=1, prepend=1.0)))
-        earlier, expected = _joined(earlier, chances[node]), expected + chances[node]
-
-
-def _joined(counts: Floats, chance: Floats) -> Floats:
-    joined = counts * (1 - chance)
-    joined[1:] += counts[:-1] * chance
-    return joined
+        earlier, expected = joined(earlier, chances[node]), expected + chances[node]
 
 
 def _leaders(counts: Floats, expected: Floats) -> Floats:

@@ -34,6 +34,7 @@ TAG_BYTES = 8
 MAX_BOOT = 0xFFFFFF
 MAX_COUNTER = 0xFFFFFFFF
 
+STOP_BYTE = 7  # Where a relayed frame names the stop that it is bound for.
 _SHORTEST = HEADER_BYTES + TAG_BYTES
 _HEADER = ">BHBHIB"  # The boot id's three bytes are a B and an H.
 _COMMON = ">bHff"

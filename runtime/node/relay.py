@@ -52,7 +52,7 @@ class Relay(Program):
     def handle(self, frame: bytes) -> "bytes | None":
         if frames.address_in(frame) != self.address or frame[0] < frames.LAUNCH:
             return super().handle(frame)
-        kind, stop = frame[0], frame[7]
+        kind, stop = frame[0], frame[frames.STOP_BYTE]
         if kind == frames.ACK and stop in self._unacknowledged:
             passed = self._unacknowledged[stop][3]
             if frames.Signer(self._outgoing[stop][1]).accepts(frame, passed[-frames.TAG_BYTES :]):

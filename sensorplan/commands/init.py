@@ -13,6 +13,7 @@ import typer
 from runtime.errors import InputError
 from sensorplan.commands.options import DEFAULT_KEY_FILE, AsJson
 from sensorplan.durations import format_duration, parse_duration
+from sensorplan.outputs import check_folder
 
 SCHEMA_FILE = "network.schema.json"
 
@@ -120,7 +121,6 @@ def _check_places(output: Path, key_file: Path) -> None:
     if os.path.lexists(output):
         raise InputError(f"{output} exists and was kept; remove it, or name another with -o")
     for path in (output, key_file):
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: there is no folder {path.parent}")
+        check_folder(path)
     if output.resolve() in (key_file.resolve(), (output.parent / SCHEMA_FILE).resolve()):
         raise InputError(f"{output} is also the name of the key or the schema; choose another")

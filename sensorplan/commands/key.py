@@ -1,7 +1,7 @@
 """`sensorplan key`: a key for a network that `init` did not write."""
 
-from runtime.errors import InputError
 from sensorplan.commands.options import DEFAULT_KEY_FILE, AsJson, KeyFile
+from sensorplan.outputs import check_folder
 
 
 def key(key_file: KeyFile = DEFAULT_KEY_FILE, as_json: AsJson = False) -> None:
@@ -9,8 +9,7 @@ def key(key_file: KeyFile = DEFAULT_KEY_FILE, as_json: AsJson = False) -> None:
     from runtime.keys import create_keys
     from sensorplan.terminal import say, say_json
 
-    if not key_file.parent.is_dir():
-        raise InputError(f"{key_file}: there is no folder {key_file.parent}")
+    check_folder(key_file)
     create_keys(key_file)
     if as_json:
         say_json({"written": [str(key_file)]})
